@@ -1,0 +1,4 @@
+//! What a model is.
+
+#[cfg(feature = "cli")]
+pub mod scenario;

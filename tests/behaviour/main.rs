@@ -1,0 +1,10 @@
+//! Behaviour tests, through the public API alone.
+
+mod alignment;
+mod matching;
+mod random;
+mod regression;
+mod scenario;
+mod stats;
+mod tables_in;
+mod tables_out;

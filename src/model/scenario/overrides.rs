@@ -1,0 +1,193 @@
+//! Overrides: `PATH=VALUE` changes the tree as an edit of the file would.
+//!
+//! The model's types are not known here. A field that the file lacks is added, and refused when
+//! the tree is read if the model has no such field. Nothing later could tell a mistyped key of a
+//! map from a new one, so a new one must be quoted.
+
+use std::ops::Range;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use super::diagnostic::{Fault, Place, Source};
+use super::syntax::{parse, skip_single, too_deep};
+use super::tree::{Entry, Node, Value};
+use super::{MAX_DEPTH, check_size};
+
+/// One name or index of a path.
+struct Step {
+    name: String,
+    quoted: bool,
+    place: Place,
+}
+
+pub(super) fn apply(root: &mut Node, assignment: &str) -> Result<(), Fault> {
+    check_size("--set", assignment.len())?;
+    let source = Arc::new(Source {
+        name: "--set".to_owned(),
+        text: assignment.to_owned(),
+        folder: PathBuf::new(),
+    });
+    let (path, text) = split(&source)?;
+    let (slot, depth) = reach(root, &path, 0)?;
+    let value = unquoted(Place::new(&source, text), depth);
+    match value.value {
+        Value::Malformed(fault) if value.place.text().starts_with('"') => return Err(*fault),
+        _ => *slot = value,
+    }
+    Ok(())
+}
+
+/// Reads a value that may turn out to be text without quotes.
+fn unquoted(place: Place, depth: usize) -> Node {
+    let (value, name) = match parse(&place.source, place.range(), depth) {
+        Ok(node) => (node.value, node.name),
+        Err(fault) => (Value::Malformed(Box::new(fault)), None),
+    };
+    Node {
+        value,
+        name,
+        unquoted: !place.text().starts_with('"'),
+        place,
+    }
+}
+
+/// Splits an assignment into the steps of its path and the range of its value.
+fn split(source: &Arc<Source>) -> Result<(Vec<Step>, Range<usize>), Fault> {
+    let text = source.text.trim_end();
+    let offset = |rest: &str| text.len() - rest.len();
+    let malformed = || {
+        let remedy = "write PATH=VALUE, as in `model.stations.front.servers=2`";
+        Fault::new("this is not an override", remedy).at(&Place::new(source, 0..text.len()))
+    };
+    let mut path = Vec::new();
+    let mut rest = text;
+    loop {
+        let bracketed = rest.starts_with('[');
+        rest = rest[usize::from(bracketed)..].trim_start();
+        let quoted = rest.starts_with('"');
+        let length = match quoted {
+            true => rest.len() - skip_single(rest).len(),
+            false if bracketed => rest.find(']').ok_or_else(malformed)?,
+            false => rest.find(['.', '[', '=']).ok_or_else(malformed)?,
+        };
+        let written = rest[..length].trim_end();
+        let place = Place::new(source, offset(rest)..offset(rest) + written.len());
+        let name = match quoted {
+            true => ron::from_str(written).map_err(|_| malformed())?,
+            false if written.is_empty() => return Err(malformed()),
+            false => written.to_owned(),
+        };
+        if path.len() == MAX_DEPTH {
+            return Err(too_deep().at(&place));
+        }
+        path.push(Step {
+            name,
+            quoted,
+            place,
+        });
+        rest = rest[length..].trim_start();
+        if bracketed {
+            rest = rest.strip_prefix(']').ok_or_else(malformed)?;
+        }
+        match rest.chars().next() {
+            Some('=') => return Ok((path, offset(rest[1..].trim_start())..text.len())),
+            Some('.') => rest = &rest[1..],
+            Some('[') => {}
+            _ => return Err(malformed()),
+        }
+    }
+}
+
+/// Finds or makes the node at `path`, and says how deep it lies.
+fn reach<'a>(
+    node: &'a mut Node,
+    path: &[Step],
+    depth: usize,
+) -> Result<(&'a mut Node, usize), Fault> {
+    let Some(step) = path.first() else {
+        return Ok((node, depth));
+    };
+    let refuse = |fault: Fault| Err(fault.at(&step.place));
+    if depth == MAX_DEPTH {
+        return refuse(too_deep());
+    }
+    node.unquoted = false;
+    if matches!(node.value, Value::Name | Value::Tuple(_)) && node.items().is_empty() {
+        node.value = Value::Fields(Arc::default());
+        node.name.take_if(|name| &**name == "None");
+    }
+    let (is_wrapper, is_map) = (node.is_wrapper(), matches!(node.value, Value::Map(_)));
+    match &mut node.value {
+        Value::Tuple(items) | Value::List(items) => {
+            let items = Arc::make_mut(items);
+            if is_wrapper {
+                return reach(&mut items[0], path, depth + 1);
+            }
+            let count = items.len();
+            let Some(item) = step
+                .name
+                .parse()
+                .ok()
+                .and_then(|at: usize| items.get_mut(at))
+            else {
+                let remedy = format!("give an index below {count}, from 0, or set the whole value");
+                return refuse(Fault::new("there is no such item", remedy));
+            };
+            reach(item, &path[1..], depth + 1).map_err(|fault| fault.within(&step.name))
+        }
+        Value::Fields(entries) | Value::Map(entries) => {
+            let entries = Arc::make_mut(entries);
+            let (index, steps) = match find(entries, path) {
+                Some(found) => found,
+                None if is_map && !step.quoted => {
+                    let known = entries.iter().map(|(key, _)| key.label());
+                    let fault = Fault::unknown("key", &step.name, known);
+                    return refuse(fault.advising("to add a new key, put it in double quotes"));
+                }
+                None => {
+                    let empty = Value::Fields(Arc::default());
+                    entries.push((new_key(step), Node::new(empty, None, step.place.clone())));
+                    (entries.len() - 1, 1)
+                }
+            };
+            let (key, value) = &mut entries[index];
+            reach(value, &path[steps..], depth + 1).map_err(|fault| fault.within(&key.label()))
+        }
+        Value::Malformed(fault) => Err((**fault).clone()),
+        _ => refuse(Fault::new(
+            "a single value has no parts",
+            "end the path before this",
+        )),
+    }
+}
+
+/// The entry that the path begins with, and how many steps its key spans: a key may hold dots.
+fn find(entries: &[Entry], path: &[Step]) -> Option<(usize, usize)> {
+    let first = &path[0];
+    let unquoted = path.iter().take_while(|step| !step.quoted).count();
+    let name = |steps: usize| match steps {
+        1 => first.name.as_str(),
+        _ => &first.place.source.text[first.place.range().start..path[steps - 1].place.range().end],
+    };
+    (1..=unquoted.max(1)).rev().find_map(|steps| {
+        let index = entries
+            .iter()
+            .position(|(key, _)| key.label() == name(steps))?;
+        Some((index, steps))
+    })
+}
+
+/// A key for a step. Quotes only mark it as new, so it may still be a number or a variant.
+fn new_key(step: &Step) -> Node {
+    let (quotes, range) = (usize::from(step.quoted), step.place.range());
+    let inside = Place::new(&step.place.source, range.start + quotes..range.end - quotes);
+    let key = unquoted(inside, MAX_DEPTH);
+    match key.value {
+        Value::Name | Value::Integer(_) | Value::Float(_) | Value::Bool(_)
+            if key.label() == step.name =>
+        {
+            key
+        }
+        _ => Node::new(Value::Text(step.name.as_str().into()), None, key.place),
+    }
+}

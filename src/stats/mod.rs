@@ -1,1 +1,28 @@
-//! Accumulators and intervals.
+//! Accumulators for what a model measures.
+//!
+//! Reading never changes an accumulator, a statistic without data is `None`, and a NaN is never
+//! dropped: it shows in the result.
+//!
+//! ```
+//! use evenfall::stats::{Level, Tally};
+//!
+//! let mut waits = Tally::new();
+//! waits.extend([0.0, 0.0, 3.0, 5.0]);
+//! assert_eq!(waits.mean(), Some(2.0));
+//! assert_eq!(waits.percentile(0.75), Some(3.0));
+//!
+//! let mut busy = Level::new(0.0, 0.0);
+//! busy.set(2.0, 1.0);
+//! assert_eq!(busy.mean(10.0), 0.8);
+//! ```
+
+mod buckets;
+mod interval;
+mod level;
+mod sum;
+mod tally;
+
+pub use interval::Interval;
+pub use level::Level;
+pub use sum::Sum;
+pub use tally::Tally;

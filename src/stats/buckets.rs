@@ -1,0 +1,113 @@
+//! The log-linear histogram behind a tally's percentiles.
+//!
+//! A value's bucket is the value rounded to 7 significant bits: at most 1/128 away, and exact for
+//! whole numbers up to 128. Zeros are not stored; the tally knows how many are missing.
+
+use std::collections::BTreeMap;
+use std::hint::select_unpredictable;
+
+use serde::{Deserialize, Serialize};
+
+/// The bits of a float that rounding drops, which leaves 64 buckets to a doubling.
+const DROPPED_BITS: u32 = 46;
+/// Buckets are added four doublings at a time.
+const BLOCK: usize = 256;
+
+/// The buckets of positive values, then those of negative values.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub(super) struct Buckets([Side; 2]);
+
+/// Counts by magnitude, over the range seen so far.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+struct Side {
+    first: usize,
+    /// The low 16 bits of each count from bucket `first` on, small so that they stay in cache.
+    counts: Vec<u16>,
+    /// The rest of each count that has outgrown 16 bits.
+    carried: BTreeMap<usize, u64>,
+}
+
+impl Buckets {
+    #[inline]
+    pub fn record(&mut self, value: f64) {
+        let side = &mut self.0[usize::from(value.is_sign_negative())];
+        let magnitude = value.to_bits() & (u64::MAX >> 1);
+        let bucket = ((magnitude + (1 << (DROPPED_BITS - 1))) >> DROPPED_BITS) as usize;
+        // Zeros come at random, so they add nothing to the first count rather than take a branch.
+        let place = select_unpredictable(bucket == 0, 0, bucket.wrapping_sub(side.first));
+        if let Some(count) = side.counts.get_mut(place)
+            && let Some(raised) = count.checked_add(u16::from(bucket != 0))
+        {
+            *count = raised;
+        } else if !value.is_nan() {
+            side.add(bucket, 1);
+        }
+    }
+
+    pub fn merge(&mut self, other: &Self) {
+        for (side, other) in self.0.iter_mut().zip(&other.0) {
+            other
+                .filled()
+                .for_each(|(bucket, count)| side.add(bucket, count));
+        }
+    }
+
+    /// Each rounded value and its count, in rising order, given how many were recorded in all.
+    pub fn rising(&self, total: u64) -> impl Iterator<Item = (f64, u64)> {
+        let [positive, negative] = &self.0;
+        let stored: u64 = positive
+            .filled()
+            .chain(negative.filled())
+            .map(|(_, count)| count)
+            .sum();
+        let size = |bucket: usize| f64::from_bits((bucket as u64) << DROPPED_BITS);
+        (negative
+            .filled()
+            .rev()
+            .map(move |(bucket, count)| (-size(bucket), count)))
+        .chain([(0.0, total - stored)])
+        .chain(
+            positive
+                .filled()
+                .map(move |(bucket, count)| (size(bucket), count)),
+        )
+    }
+}
+
+impl Side {
+    #[cold]
+    fn add(&mut self, bucket: usize, count: u64) {
+        if bucket == 0 {
+            return;
+        }
+        self.cover(bucket);
+        let low = &mut self.counts[bucket - self.first];
+        let total = u64::from(*low) + count;
+        *low = total as u16;
+        if total > u64::from(*low) {
+            *self.carried.entry(bucket).or_default() += total - u64::from(*low);
+        }
+    }
+
+    fn cover(&mut self, bucket: usize) {
+        let block = bucket / BLOCK * BLOCK;
+        if self.counts.is_empty() {
+            self.first = block;
+        }
+        let first = self.first.min(block);
+        let end = (self.first + self.counts.len()).max(block + BLOCK);
+        if end - first > self.counts.len() {
+            let mut counts = vec![0; end - first];
+            counts[self.first - first..][..self.counts.len()].copy_from_slice(&self.counts);
+            (self.first, self.counts) = (first, counts);
+        }
+    }
+
+    fn filled(&self) -> impl DoubleEndedIterator<Item = (usize, u64)> {
+        self.counts.iter().enumerate().filter_map(|(place, &low)| {
+            let bucket = self.first + place;
+            let count = u64::from(low) + self.carried.get(&bucket).unwrap_or(&0);
+            (count > 0).then_some((bucket, count))
+        })
+    }
+}

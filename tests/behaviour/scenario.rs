@@ -298,6 +298,7 @@ fn mistakes_in_a_file_are_named() {
         ("\"front\"", "\"C:\\data\"", &["a.ron:6:", "backslash"]),
         ("until: ", "until:\u{a0}", &["special space"]),
         (NETWORK, "// nothing\n", &["a.ron", "empty"]),
+        ("1000", "", &["a.ron:3:12", "value is missing"]),
         (NETWORK, "", &["a.ron", "empty"]),
     ];
     for (from, to, parts) in cases {

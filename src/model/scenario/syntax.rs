@@ -106,7 +106,6 @@ impl<'a> Cursor<'a> {
             return fault;
         }
         let offset = self.text.len() - rest.len();
-        let before = &self.text[..offset];
         let here = self.place(offset..offset + 1);
         let is_digit = |c: char| c.is_ascii_digit();
         let is_curly = |c| ('\u{2018}'..='\u{201f}').contains(&c) || c == '«' || c == '»';
@@ -122,16 +121,24 @@ impl<'a> Cursor<'a> {
         if let Some(quote) = run.find(is_curly) {
             return curly.at(&self.place(start + quote..start + quote + 1));
         }
-        if let Some(whole) = before.trim_end_matches(is_digit).strip_suffix(',')
+        // `ron` stops at a number's comma, just after it, or after the digits that follow it.
+        let open = self.bracket.as_ref().map_or("", Place::text);
+        let through = &self.text[..offset + usize::from(rest.starts_with(','))];
+        if let Some(whole) = through.trim_end_matches(is_digit).strip_suffix(',')
             && whole.ends_with(is_digit)
             && self.text[whole.len() + 1..].starts_with(is_digit)
+            && open != "["
         {
             return comma_in_number().at(&self.place(whole.len()..whole.len() + 1));
         }
+        let unclosed = matches!(
+            (open, rest.chars().next()),
+            (_, None) | ("(", Some(']' | '}')) | ("[", Some(')' | '}')) | ("{", Some(')' | ']'))
+        );
         let (cause, remedy) = match (rest.chars().next(), error, &self.bracket) {
             (_, ExpectedStringEnd, _) => ("this text has no closing quote", "end it with \""),
             (_, InvalidEscape(_), _) => ("a backslash in quotes starts an escape", BACKSLASH),
-            (None, _, Some(bracket)) | (Some(')' | ']' | '}'), ExpectedComma, Some(bracket)) => {
+            (.., Some(bracket)) if unclosed => {
                 let fault = Fault::new("a bracket is not closed", "close each `(`, `[` and `{`");
                 let fault = fault.labelled(bracket, "opened here");
                 return if rest.is_empty() {
@@ -148,6 +155,10 @@ impl<'a> Cursor<'a> {
             (Some('\''), ..) => ("text needs double quotes", "write \"name\""),
             (Some('\u{2212}' | '\u{2013}'), ..) => ("this is a dash", "write a minus as `-`"),
             (Some('\0'), ..) => NOT_TEXT,
+            (Some(',' | ')' | ']' | '}'), ron::Error::UnexpectedChar(_), _) => (
+                "a value is missing before this",
+                "give one, or leave its key out",
+            ),
             (Some(c), ..) if c.is_whitespace() && !c.is_ascii() => {
                 ("this is a special space", "replace it with an ordinary one")
             }

@@ -1,0 +1,220 @@
+//! Gathers candidates by cell, checks them, and hands back who was chosen.
+
+use std::fmt::Debug;
+
+use super::cell::{Entry, Rows};
+use super::{AlignError, Method, Quantity, Report, Target};
+
+/// Someone who may have the event.
+#[derive(Clone, Copy, Debug)]
+pub struct Candidate<Id, Payload> {
+    /// The place of its cell's target among the targets, from 0.
+    pub cell: usize,
+    /// Stable and unique. The lower id wins a tie.
+    pub id: Id,
+    /// Handed back with the outcome, and otherwise unused: an `Entity`, say.
+    pub payload: Payload,
+    /// The chance of the event before alignment.
+    pub probability: f64,
+    /// The candidate's own uniform draw from 0 to 1.
+    pub draw: f64,
+}
+
+/// Chooses who has an event so that each cell meets its target. Keep it from year to year, in a
+/// `Local` for instance, and it reuses its memory.
+///
+/// ```
+/// use evenfall::population::alignment::{Aligner, Candidate, Method, Target};
+///
+/// let people = [("Ann", 0.9, 0.5), ("Bo", 0.2, 0.6), ("Cy", 0.4, 0.1), ("Di", 0.5, 0.8)];
+/// let mut aligner = Aligner::default();
+/// let mut round = aligner.start(Method::Difference, [Target::Share(0.5), Target::Count(3.0)]);
+/// for (id, (payload, probability, draw)) in people.into_iter().enumerate() {
+///     round.add(Candidate { cell: 0, id, payload, probability, draw });
+/// }
+/// let aligned = round.finish()?;
+/// assert_eq!(aligned.chosen(), ["Ann", "Cy"]);
+/// assert_eq!(aligned.reports()[1].shortfall, 3.0);
+/// # Ok::<(), evenfall::population::alignment::AlignError>(())
+/// ```
+#[derive(Debug)]
+pub struct Aligner<Id, Payload> {
+    cells: Vec<(Target, Vec<Entry>)>,
+    reports: Vec<Report>,
+    // By row, in the order of adding.
+    ids: Vec<Id>,
+    payloads: Vec<Payload>,
+    chosen: Vec<bool>,
+    /// Empty unless the method scales them.
+    probabilities: Vec<f64>,
+    /// Ends with the last weight that is not 1.
+    weights: Vec<f64>,
+}
+
+impl<Id, Payload> Default for Aligner<Id, Payload> {
+    fn default() -> Self {
+        Self {
+            cells: Vec::new(),
+            reports: Vec::new(),
+            ids: Vec::new(),
+            payloads: Vec::new(),
+            chosen: Vec::new(),
+            probabilities: Vec::new(),
+            weights: Vec::new(),
+        }
+    }
+}
+
+impl<Id: Ord + Copy + Debug, Payload: Copy> Aligner<Id, Payload> {
+    /// Starts an alignment with one cell per target, and forgets the one before.
+    pub fn start(
+        &mut self,
+        method: Method,
+        targets: impl IntoIterator<Item = Target>,
+    ) -> Round<'_, Id, Payload> {
+        let mut buffers = std::mem::take(&mut self.cells).into_iter();
+        for target in targets {
+            let mut entries = buffers.next().map_or(Vec::new(), |cell| cell.1);
+            entries.clear();
+            self.cells.push((target, entries));
+        }
+        self.reports.clear();
+        self.ids.clear();
+        self.payloads.clear();
+        self.chosen.clear();
+        self.probabilities.clear();
+        self.weights.clear();
+        Round {
+            aligner: self,
+            method,
+            fault: None,
+        }
+    }
+}
+
+/// An alignment that is taking candidates, in any order.
+#[derive(Debug)]
+#[must_use = "add the candidates, then call `finish`"]
+pub struct Round<'a, Id, Payload> {
+    aligner: &'a mut Aligner<Id, Payload>,
+    method: Method,
+    /// The bad candidate with the lowest id, so that even the error is the same in any order.
+    fault: Option<(Id, AlignError)>,
+}
+
+impl<'a, Id: Ord + Copy + Debug, Payload: Copy> Round<'a, Id, Payload> {
+    /// Adds a candidate that counts as one. [`finish`](Self::finish) reports bad input.
+    #[inline]
+    pub fn add(&mut self, candidate: Candidate<Id, Payload>) {
+        self.add_weighted(candidate, 1.0);
+    }
+
+    /// Adds a candidate that counts as `weight`.
+    #[inline(always)]
+    pub fn add_weighted(&mut self, candidate: Candidate<Id, Payload>, weight: f64) {
+        let Candidate {
+            cell,
+            id,
+            payload,
+            probability,
+            draw,
+        } = candidate;
+        let numbers = [
+            (Quantity::Probability, probability),
+            (Quantity::Draw, draw),
+            (Quantity::Weight, weight),
+        ];
+        let aligner = &mut *self.aligner;
+        let (true, Some((_, entries))) = (
+            numbers
+                .iter()
+                .all(|&(quantity, value)| quantity.allows(value)),
+            aligner.cells.get_mut(cell),
+        ) else {
+            return self.refuse(id, cell, numbers);
+        };
+        let (row, score) = (aligner.ids.len(), self.method.score(probability, draw));
+        entries.push(Entry { score, row });
+        aligner.ids.push(id);
+        aligner.payloads.push(payload);
+        if self.method.scales() {
+            aligner.probabilities.push(probability);
+        }
+        if weight != 1.0 {
+            aligner.weights.resize(row, 1.0);
+            aligner.weights.push(weight);
+        }
+    }
+
+    #[cold]
+    fn refuse(&mut self, id: Id, cell: usize, numbers: [(Quantity, f64); 3]) {
+        if self.fault.as_ref().is_some_and(|fault| fault.0 < id) {
+            return;
+        }
+        let owner = || format!("candidate {id:?}");
+        let cells = self.aligner.cells.len();
+        let error = numbers
+            .into_iter()
+            .find_map(|(quantity, value)| quantity.check(value, owner).err())
+            .unwrap_or_else(|| AlignError::NoTarget {
+                owner: owner(),
+                cell,
+                cells,
+            });
+        self.fault = Some((id, error));
+    }
+
+    /// Chooses in every cell.
+    pub fn finish(self) -> Result<Aligned<'a, Id, Payload>, AlignError> {
+        if let Some((_, error)) = self.fault {
+            return Err(error);
+        }
+        let aligner = self.aligner;
+        aligner.chosen.resize(aligner.ids.len(), false);
+        for (number, (target, entries)) in aligner.cells.iter_mut().enumerate() {
+            target.check(|| format!("cell {number}"))?;
+            let rows = Rows {
+                ids: &aligner.ids,
+                probabilities: &aligner.probabilities,
+                weights: &aligner.weights,
+            };
+            let (chosen, report) = rows.choose(self.method, *target, entries)?;
+            for entry in &entries[..chosen] {
+                aligner.chosen[entry.row] = true;
+            }
+            aligner.reports.push(report);
+        }
+        Ok(Aligned(aligner))
+    }
+}
+
+/// Who was chosen, and how near each cell came to its target.
+#[derive(Debug)]
+pub struct Aligned<'a, Id, Payload>(&'a Aligner<Id, Payload>);
+
+impl<'a, Id: Ord + Copy, Payload: Copy> Aligned<'a, Id, Payload> {
+    /// Every candidate's payload, and whether it was chosen, in the order in which they were added.
+    /// This is the fast way to set a field on each. Where order matters, as when spawning, use
+    /// [`chosen`](Self::chosen).
+    pub fn outcomes(
+        &self,
+    ) -> impl ExactSizeIterator<Item = (Payload, bool)> + use<'a, Id, Payload> {
+        let payloads = self.0.payloads.iter().copied();
+        payloads.zip(self.0.chosen.iter().copied())
+    }
+
+    /// The payloads of the chosen, sorted by id.
+    pub fn chosen(&self) -> Vec<Payload> {
+        let all = self.0.ids.iter().zip(self.outcomes());
+        let mut chosen: Vec<_> = all
+            .filter_map(|(&id, (payload, chosen))| chosen.then_some((id, payload)))
+            .collect();
+        chosen.sort_unstable_by_key(|&(id, _)| id);
+        chosen.into_iter().map(|(_, payload)| payload).collect()
+    }
+
+    /// One report per target.
+    pub fn reports(&self) -> &'a [Report] {
+        &self.0.reports
+    }
+}

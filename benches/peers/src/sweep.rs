@@ -1,0 +1,120 @@
+//! `sweep`, on ixa's entities, and `sweep_vec`, the same arithmetic without any entities.
+
+use ixa::prelude::*;
+use rand::RngExt;
+
+use crate::spec::sweep::{FERTILE, YEARS, birth_chance, check, death_chances, stationary_ages};
+use crate::{Generator, Timing, execute, generator};
+
+define_entity!(Person);
+define_property!(struct Age(u8), Person);
+define_property!(struct Alive(bool), Person, default_const = Alive(true));
+
+struct Rules {
+    generator: Generator,
+    death_chances: [f64; 256],
+    birth_chance: f64,
+    agent_years: u64,
+}
+
+impl Rules {
+    fn new() -> Self {
+        Self {
+            generator: generator(),
+            death_chances: death_chances(),
+            birth_chance: birth_chance(),
+            agent_years: 0,
+        }
+    }
+
+    /// Whether someone who has just reached `age` survives the year. Counts any child.
+    fn survives(&mut self, age: u8, births: &mut usize) -> bool {
+        self.agent_years += 1;
+        if self.generator.random::<f64>() < self.death_chances[usize::from(age)] {
+            return false;
+        }
+        // Drawing for everyone is cheaper than a branch on age.
+        let lucky = self.generator.random::<f64>() < self.birth_chance;
+        *births += usize::from(lucky & FERTILE.contains(&age));
+        true
+    }
+}
+
+// Taken out for the length of a year, so that the loop does not fetch it for each person.
+define_data_plugin!(Demography, Option<Rules>, Some(Rules::new()));
+define_data_plugin!(Ages, Vec<u8>, stationary_ages());
+
+/// Returns the time taken and the agent-years lived.
+fn run_years(context: &mut Context, year: fn(&mut Context, &mut Rules)) -> Timing {
+    // A plugin is built on first use, which must not be timed.
+    let _ = context.get_data(Demography);
+    for time in 0..YEARS {
+        context.add_plan(time, move |context| {
+            let mut rules = context
+                .get_data_mut(Demography)
+                .take()
+                .expect("put back last year");
+            year(context, &mut rules);
+            *context.get_data_mut(Demography) = Some(rules);
+        });
+    }
+    let elapsed = execute(context);
+    (
+        elapsed,
+        context
+            .get_data(Demography)
+            .as_ref()
+            .map_or(0, |rules| rules.agent_years),
+    )
+}
+
+fn add_person(context: &mut Context, age: u8) {
+    context
+        .add_entity(with!(Person, Age(age)))
+        .expect("only the age is required");
+}
+
+/// ixa cannot remove an entity, so the dead are marked and skipped.
+pub fn entities() -> Timing {
+    let mut context = Context::new();
+    stationary_ages()
+        .into_iter()
+        .for_each(|age| add_person(&mut context, age));
+    let (elapsed, agent_years) = run_years(&mut context, |context, rules| {
+        let mut births = 0;
+        for person in context.get_entity_iterator::<Person>() {
+            if context.get_property::<Person, Alive>(person).0 {
+                let age = context.get_property::<Person, Age>(person).0 + 1;
+                if rules.survives(age, &mut births) {
+                    context.set_property(person, Age(age));
+                } else {
+                    context.set_property(person, Alive(false));
+                }
+            }
+        }
+        (0..births).for_each(|_| add_person(context, 0));
+    });
+    let living = (context.get_entity_iterator::<Person>())
+        .filter(|&person| context.get_property::<Person, Alive>(person).0);
+    check(
+        agent_years,
+        living.map(|person| context.get_property::<Person, Age>(person).0),
+    );
+    (elapsed, agent_years)
+}
+
+/// A floor for any engine: people are bytes in a vector, with no identity to spawn or despawn.
+pub fn plain_vector() -> Timing {
+    let mut context = Context::new();
+    let _ = context.get_data(Ages);
+    let (elapsed, agent_years) = run_years(&mut context, |context, rules| {
+        let (ages, mut births) = (context.get_data_mut(Ages), 0);
+        ages.retain_mut(|age| {
+            *age += 1;
+            rules.survives(*age, &mut births)
+        });
+        ages.resize(ages.len() + births, 0);
+    });
+    check(agent_years, context.get_data(Ages).iter().copied());
+    (elapsed, agent_years)
+}

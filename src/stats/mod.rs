@@ -17,12 +17,16 @@
 //! ```
 
 mod buckets;
+mod cross_section;
 mod interval;
 mod level;
+mod moving;
 mod sum;
 mod tally;
 
+pub use cross_section::{CrossSection, CrossSectionError};
 pub use interval::Interval;
 pub use level::Level;
+pub use moving::MovingAverage;
 pub use sum::Sum;
 pub use tally::Tally;

@@ -20,8 +20,8 @@ pub struct Sum {
     /// Lowest first. Nested because serde and `Default` stop at arrays of 32.
     digits: [[i64; 17]; 4],
     terms_since_carry: u32,
-    /// The sum of the infinite and NaN terms.
-    not_finite: f64,
+    /// How many terms are infinity, and how many minus infinity. A NaN counts as both.
+    infinities: [u64; 2],
 }
 
 impl Sum {
@@ -36,7 +36,7 @@ impl Sum {
         let bits = term.to_bits();
         let exponent = (bits >> 52) as usize & 0x7ff;
         if exponent == 0x7ff {
-            self.not_finite += term;
+            self.count_infinities(term, |count| count + 1);
             return;
         }
         // Zeros and subnormals lack the leading 1 and share the scale of the lowest exponent.
@@ -54,22 +54,41 @@ impl Sum {
         }
     }
 
+    /// Takes back a term that was added.
+    pub(super) fn remove(&mut self, term: f64) {
+        if term.is_finite() {
+            self.add(-term);
+        } else {
+            self.count_infinities(term, |count| count - 1);
+        }
+    }
+
+    #[cold]
+    fn count_infinities(&mut self, term: f64, change: fn(u64) -> u64) {
+        for (count, opposite) in iter::zip(&mut self.infinities, [f64::NEG_INFINITY, f64::INFINITY])
+        {
+            if term != opposite {
+                *count = change(*count);
+            }
+        }
+    }
+
     /// Adds all the terms of `other`.
     pub fn merge(&mut self, other: &Self) {
         let others = other.digits.as_flattened();
         iter::zip(self.digits.as_flattened_mut(), others)
             .for_each(|(digit, other)| *digit += other);
-        self.not_finite += other.not_finite;
+        self.infinities = [0, 1].map(|sign| self.infinities[sign] + other.infinities[sign]);
         self.carry();
     }
 
     /// The float nearest to the exact sum.
     pub fn value(&self) -> f64 {
-        if self.not_finite.is_nan() {
-            // A NaN's own bits would depend on the order of terms.
-            return f64::NAN;
-        } else if self.not_finite.is_infinite() {
-            return self.not_finite;
+        match self.infinities {
+            [0, 0] => {}
+            [_, 0] => return f64::INFINITY,
+            [0, _] => return f64::NEG_INFINITY,
+            _ => return f64::NAN,
         }
         let mut total = self.clone();
         total.carry();

@@ -6,8 +6,9 @@ use super::buckets::Buckets;
 
 /// The count, moments, extremes and percentiles of values such as waiting times.
 ///
-/// An empty tally allocates nothing. After a NaN, every statistic but the count is NaN. The last
-/// bits of the moments depend on the order of values: use a [`Sum`](super::Sum) over agents.
+/// An empty tally allocates nothing. After a NaN, or infinities of both signs, every statistic but
+/// the count is NaN. The last bits of the moments depend on the order of values: over agents, use
+/// a [`CrossSection`](super::CrossSection) or a [`Sum`](super::Sum).
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Tally {
     count: u64,

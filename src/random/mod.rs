@@ -22,9 +22,11 @@
 mod dist;
 mod law;
 mod prepare;
+mod sampler;
 mod stream;
 mod truncated;
 
 pub use dist::{Delay, Dist};
 pub use law::{DistError, Law};
+pub use sampler::Sampler;
 pub use stream::{Draws, Key, Moment, Occasion, Seed, Stream};

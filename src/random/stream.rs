@@ -145,9 +145,9 @@ pub struct Occasion(u64);
 impl Occasion {
     /// The agent's own generator for this occasion. Asking twice gives the same values twice.
     #[inline]
-    pub fn draws(self, key: Key) -> Draws {
+    pub fn draws(self, key: impl Into<Key>) -> Draws {
         // Both words are already mixed, so combining them leaves no pattern.
-        Draws(self.0 ^ key.0)
+        Draws(self.0 ^ key.into().0)
     }
 }
 

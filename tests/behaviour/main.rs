@@ -1,6 +1,7 @@
 //! Behaviour tests, through the public API alone.
 
 mod alignment;
+mod kernel;
 mod matching;
 mod random;
 mod regression;

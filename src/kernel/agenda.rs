@@ -1,0 +1,325 @@
+//! The clock and all that is pending: scheduling, cancelling and taking the next event.
+//!
+//! A cancelled or rescheduled event leaves a stale entry in the list. It is skipped when it comes
+//! up, and all are purged whenever they outnumber the live ones, so memory stays flat.
+
+use bevy_ecs::entity::Entity;
+use slab::Slab;
+
+use super::{
+    Cause, Order, RunError, Target, Time, When,
+    chain::{Chain, Depth},
+    list::{Entry, EventList, Link, Rank},
+    payload::{Kind, Kinds, Parcel, Payload},
+    when::Cadence,
+};
+
+/// The target of an event that is for the model as a whole.
+pub const MODEL: Entity = Entity::PLACEHOLDER;
+
+/// Names a scheduled event, to cancel or reschedule it. Once the event is over it names nothing.
+///
+/// The default handle never names anything, so a component can hold one from the start.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct EventHandle {
+    ticket: u32,
+    first_rank: Rank,
+}
+
+/// What a tracked event keeps outside its list entry.
+struct Ticket {
+    /// The rank of the entry that is live. Any other entry that points here is stale.
+    rank: Rank,
+    first_rank: Rank,
+    time: Time,
+    target: Entity,
+    payload: Payload,
+    order: Order,
+    depth: Depth,
+    cadence: Option<Box<Cadence>>,
+}
+
+impl Ticket {
+    fn parcel(&self) -> Parcel {
+        Parcel {
+            kind: self.rank.kind(),
+            payload: self.payload,
+        }
+    }
+}
+
+/// An event that has left the list and is about to be handled.
+#[derive(Clone, Copy)]
+pub struct Fired {
+    pub target: Entity,
+    pub parcel: Parcel,
+}
+
+#[derive(Default)]
+pub struct Agenda {
+    pub now: Time,
+    pub kinds: Kinds,
+    /// A handler reports back to the driver once this many events have fired.
+    pub report_at: u64,
+    pub stop_requested: bool,
+    pub failure: Option<Box<RunError>>,
+    list: EventList,
+    tickets: Slab<Ticket>,
+    stale: usize,
+    scheduled: u64,
+    /// How many events have left the list, stale ones aside.
+    pub fired: u64,
+    /// The latest repeating event to fire, with the value of `fired` at that moment.
+    repeated: (u64, EventHandle),
+    chain: Chain,
+}
+
+impl Agenda {
+    pub fn pending(&self) -> usize {
+        self.list.len() - self.stale
+    }
+
+    pub fn bytes(&self) -> usize {
+        self.list.bytes() + self.tickets.capacity() * size_of::<Ticket>()
+    }
+
+    /// Schedules a one-off event that nobody will refer to.
+    #[inline(always)]
+    pub fn post(&mut self, time: Time, when: impl FnOnce() -> When, target: Entity, event: Parcel) {
+        if time > self.now && time < f64::INFINITY {
+            self.scheduled += 1;
+            let rank = Rank::plain(self.scheduled, event.kind);
+            (self.list).push(Entry::plain(time, rank, target, event.payload));
+        } else {
+            self.schedule(when(), target, event);
+        }
+    }
+
+    #[inline(never)]
+    pub fn schedule(&mut self, when: When, target: Entity, event: Parcel) -> EventHandle {
+        let Some(time) = self.check(when, target, event) else {
+            self.kinds.discard(event);
+            return EventHandle::default();
+        };
+        let rank = self.next_rank(event.kind);
+        let ticket = self.tickets.insert(Ticket {
+            rank,
+            first_rank: rank,
+            time,
+            target,
+            payload: event.payload,
+            order: when.order.unwrap_or_default(),
+            depth: Depth::default(),
+            cadence: (when.period).map(|period| Box::new(Cadence::new(time, period))),
+        });
+        let ticket = u32::try_from(ticket).expect("memory runs out long before tickets do");
+        self.enlist(ticket);
+        EventHandle {
+            ticket,
+            first_rank: rank,
+        }
+    }
+
+    #[inline]
+    pub fn cancel(&mut self, handle: EventHandle) -> bool {
+        let pending = self.ticket(handle).is_some();
+        if pending {
+            let ticket = self.tickets.remove(handle.ticket as usize);
+            self.kinds.discard(ticket.parcel());
+            self.note_stale();
+        }
+        pending
+    }
+
+    pub fn reschedule(&mut self, handle: EventHandle, when: When) -> bool {
+        let Some((target, event)) = self.ticket(handle).map(|it| (it.target, it.parcel())) else {
+            return false;
+        };
+        let Some(time) = self.check(when, target, event) else {
+            return false;
+        };
+        let rank = self.next_rank(event.kind);
+        let ticket = &mut self.tickets[handle.ticket as usize];
+        let period = (when.period).or(ticket.cadence.as_ref().map(|cadence| cadence.period));
+        ticket.rank = rank;
+        ticket.time = time;
+        ticket.order = when.order.unwrap_or(ticket.order);
+        ticket.cadence = period.map(|period| Box::new(Cadence::new(time, period)));
+        self.enlist(handle.ticket);
+        self.note_stale();
+        true
+    }
+
+    #[inline]
+    pub fn time_of(&self, handle: EventHandle) -> Option<Time> {
+        self.ticket(handle).map(|ticket| ticket.time)
+    }
+
+    /// The time and kind of the next event.
+    #[inline]
+    pub fn peek(&mut self) -> Option<(Time, Kind)> {
+        loop {
+            let entry = self.list.first()?;
+            if self.stale == 0 || target_of(&self.tickets, entry).is_some() {
+                return Some((entry.time, entry.rank.kind()));
+            }
+            self.list.remove_first();
+            self.stale -= 1;
+        }
+    }
+
+    /// Takes the event that [`peek`](Self::peek) has just shown, and moves the clock to it.
+    #[inline(always)]
+    pub fn fire(&mut self) -> Fired {
+        let entry = self.list.remove_first();
+        self.now = entry.time;
+        self.fired += 1;
+        match entry.link() {
+            Link::Target(target) => {
+                self.chain.start();
+                let (kind, payload) = (entry.rank.kind(), entry.payload);
+                let parcel = Parcel { kind, payload };
+                Fired { target, parcel }
+            }
+            Link::Ticket(ticket) => self.fire_tracked(ticket),
+        }
+    }
+
+    /// Ends the repeats, if any, of the event that has just fired.
+    #[cold]
+    pub fn end_repeats(&mut self) {
+        if self.repeated.0 == self.fired {
+            self.cancel(self.repeated.1);
+        }
+    }
+
+    /// The targets of up to `count` events that are likely to fire after the next `skip`.
+    #[inline]
+    pub fn upcoming_targets(&self, skip: usize, count: usize) -> impl Iterator<Item = Entity> {
+        (self.list.upcoming(skip, count).iter()).filter_map(|entry| target_of(&self.tickets, entry))
+    }
+
+    /// The first `count` pending events, in firing order.
+    pub fn first_pending(&self, count: usize) -> impl Iterator<Item = (Time, Order, Fired)> {
+        let mut live: Vec<_> = (self.list.iter())
+            .filter_map(|entry| Some((entry, target_of(&self.tickets, entry)?)))
+            .collect();
+        if count < live.len() {
+            live.select_nth_unstable(count);
+            live.truncate(count);
+        }
+        live.sort_unstable();
+        live.into_iter().map(|(entry, target)| {
+            let (kind, payload) = (entry.rank.kind(), entry.payload);
+            let parcel = Parcel { kind, payload };
+            (entry.time, entry.order(), Fired { target, parcel })
+        })
+    }
+
+    /// Ends the run after the present event. Only the first failure is kept.
+    #[cold]
+    pub fn fail(&mut self, event: String, target: Entity, cause: Cause) {
+        self.report_at = 0;
+        self.failure.get_or_insert_with(|| {
+            Box::new(RunError {
+                event,
+                target: Target::unnamed(target),
+                time: self.now,
+                cause,
+            })
+        });
+    }
+
+    #[inline]
+    fn ticket(&self, handle: EventHandle) -> Option<&Ticket> {
+        (self.tickets.get(handle.ticket as usize)).filter(|it| it.first_rank == handle.first_rank)
+    }
+
+    #[inline]
+    fn next_rank(&mut self, kind: Kind) -> Rank {
+        self.scheduled += 1;
+        Rank::tracked(self.scheduled, kind)
+    }
+
+    /// The event's first time, or `None` after failing the run.
+    #[inline]
+    fn check(&mut self, when: When, target: Entity, event: Parcel) -> Option<Time> {
+        let cause = match (when.first_time(self.now), when.period) {
+            (Err(time), _) => Cause::InvalidTime(time),
+            (_, Some(period)) if !(period > 0.0 && period.is_finite()) => {
+                Cause::InvalidPeriod(period)
+            }
+            (Ok(time), _) => return Some(time),
+        };
+        self.fail(self.kinds.describe(event), target, cause);
+        None
+    }
+
+    /// Gives a ticket its entry in the list.
+    #[inline]
+    fn enlist(&mut self, index: u32) {
+        let ticket = &mut self.tickets[index as usize];
+        let Ticket {
+            time, order, rank, ..
+        } = *ticket;
+        (self.list).push(Entry::tracked(time, order, rank, index, ticket.payload));
+        if time > self.now {
+            ticket.depth = Depth::default();
+            return;
+        }
+        ticket.depth = self.chain.extend();
+        if self.chain.is_past_limits() {
+            let (event, target) = (self.kinds.describe(ticket.parcel()), ticket.target);
+            if let Some(events) = self.chain.suspect(event.clone()) {
+                self.fail(event, target, Cause::EndlessLoop(events));
+            }
+        }
+    }
+
+    #[inline(never)]
+    fn fire_tracked(&mut self, index: u32) -> Fired {
+        let ticket = &mut self.tickets[index as usize];
+        self.chain.follow(ticket.depth);
+        let (target, mut parcel) = (ticket.target, ticket.parcel());
+        let repeat = ticket.cadence.as_mut().map(|cadence| cadence.next_time());
+        if let Some(time) = repeat.filter(|&time| time < f64::INFINITY) {
+            // The next firing is pending before this one is handled, so the handler can cancel it.
+            ticket.time = time;
+            let handle = EventHandle {
+                ticket: index,
+                first_rank: ticket.first_rank,
+            };
+            self.repeated = (self.fired, handle);
+            self.enlist(index);
+            parcel = self.kinds.duplicate(parcel);
+        } else {
+            self.tickets.remove(index as usize);
+        }
+        Fired { target, parcel }
+    }
+
+    #[inline]
+    fn note_stale(&mut self) {
+        self.stale += 1;
+        if self.stale > self.pending() + 64 {
+            self.purge();
+        }
+    }
+
+    #[inline(never)]
+    fn purge(&mut self) {
+        (self.list).retain(|entry| target_of(&self.tickets, entry).is_some());
+        self.stale = 0;
+    }
+}
+
+/// An entry's target, or `None` if the entry is stale.
+#[inline]
+fn target_of(tickets: &Slab<Ticket>, entry: &Entry) -> Option<Entity> {
+    match entry.link() {
+        Link::Target(target) => Some(target),
+        Link::Ticket(index) => (tickets.get(index as usize))
+            .filter(|ticket| ticket.rank == entry.rank)
+            .map(|ticket| ticket.target),
+    }
+}

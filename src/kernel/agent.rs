@@ -1,0 +1,115 @@
+//! Identities that are the same in every run, whatever Bevy does with entities and storage.
+
+use std::fmt;
+
+use bevy_ecs::component::Component;
+use rustc_hash::FxHashMap;
+use serde::{Deserialize, Serialize};
+
+use super::Time;
+use crate::random::Key;
+
+/// An agent's number: the order of ties and of output. It is never reused within a run.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(transparent)]
+pub struct AgentId(pub u64);
+
+impl fmt::Display for AgentId {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.fmt(f)
+    }
+}
+
+/// An entity's stable identity: an id to order by and a key to draw by. Agents sort by id, so
+/// `query.iter().sort::<&Agent>()` visits them in the same order in every run.
+#[derive(Component, Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[component(immutable)]
+pub struct Agent {
+    id: AgentId,
+    key: Key,
+}
+
+impl Agent {
+    /// The agent's number.
+    #[inline]
+    pub fn id(&self) -> AgentId {
+        self.id
+    }
+
+    /// What the agent's draws are keyed by.
+    #[inline]
+    pub fn key(&self) -> Key {
+        self.key
+    }
+}
+
+impl From<&Agent> for Key {
+    #[inline]
+    fn from(agent: &Agent) -> Self {
+        agent.key
+    }
+}
+
+impl Ord for Agent {
+    #[inline]
+    fn cmp(&self, other: &Self) -> std::cmp::Ordering {
+        self.id.cmp(&other.id)
+    }
+}
+
+impl PartialOrd for Agent {
+    #[inline]
+    fn partial_cmp(&self, other: &Self) -> Option<std::cmp::Ordering> {
+        Some(self.cmp(other))
+    }
+}
+
+/// Hands out identities.
+#[derive(Default)]
+pub struct Registry {
+    next_id: u64,
+    /// Counted apart from ids, so that an extra birth does not change an immigrant's draws.
+    next_founder: u64,
+    /// How many children each parent has had at `moment`, to tell twins apart.
+    children: FxHashMap<AgentId, u32>,
+    moment: Time,
+}
+
+impl Registry {
+    #[inline]
+    pub fn founder(&mut self) -> Agent {
+        self.next_founder += 1;
+        self.with_key(Key::new(self.next_founder - 1))
+    }
+
+    #[inline]
+    pub fn with_id(&mut self, id: AgentId) -> Agent {
+        let following = id.0.checked_add(1).expect("an agent id below u64::MAX");
+        self.next_id = self.next_id.max(following);
+        self.next_founder = self.next_founder.max(following);
+        let key = Key::new(id.0);
+        Agent { id, key }
+    }
+
+    #[inline]
+    pub fn child(&mut self, parent: &Agent, now: Time) -> Agent {
+        if now != self.moment {
+            self.moment = now;
+            let births = self.children.len();
+            self.children.clear();
+            // Clearing takes time by capacity, which one crowded moment must not fix for ever.
+            self.children.shrink_to(2 * births + 8);
+        }
+        let elder_siblings = self.children.entry(parent.id).or_default();
+        let key = parent.key.child(now.get(), *elder_siblings);
+        *elder_siblings += 1;
+        self.with_key(key)
+    }
+
+    #[inline]
+    fn with_key(&mut self, key: Key) -> Agent {
+        let id = AgentId(self.next_id);
+        self.next_id += 1;
+        Agent { id, key }
+    }
+}

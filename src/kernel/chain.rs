@@ -1,0 +1,67 @@
+//! Tells an endless loop at one instant from any number of independent ties.
+//!
+//! An event scheduled for the present instant is one link deeper than the event that scheduled
+//! it. A loop either grows ever deeper or, if it branches, fills memory while still shallow.
+
+/// The longest chain of cause and effect at one instant.
+const MAX_DEPTH: u32 = 1_000_000;
+/// The most events that chains longer than [`SHALLOW`] may add to the list at one instant.
+const MAX_GROWTH: u32 = 10_000_000;
+/// Room for the model to reach everyone, and for everyone to pass the news on.
+const SHALLOW: u32 = 4;
+/// How many links past a limit are collected to name the loop.
+const LINKS_TO_NAME: u32 = 64;
+
+/// How many events at the present instant led to an event.
+#[derive(Clone, Copy, Default)]
+pub struct Depth(u32);
+
+#[derive(Default)]
+pub struct Chain {
+    /// The depth of the event that is firing.
+    depth: Depth,
+    growth: u32,
+    suspects: Vec<String>,
+    suspect_links: u32,
+}
+
+impl Chain {
+    /// An event from an earlier instant fires.
+    #[inline]
+    pub fn start(&mut self) {
+        self.depth = Depth(0);
+    }
+
+    /// A tracked event fires.
+    #[inline]
+    pub fn follow(&mut self, depth: Depth) {
+        self.depth = depth;
+        self.growth = match depth.0 {
+            0 => 0,
+            SHALLOW.. => self.growth.saturating_sub(1),
+            _ => self.growth,
+        };
+    }
+
+    /// The depth for an event scheduled at the present instant.
+    #[inline]
+    pub fn extend(&mut self) -> Depth {
+        self.growth += u32::from(self.depth.0 >= SHALLOW);
+        Depth(self.depth.0 + 1)
+    }
+
+    #[inline]
+    pub fn is_past_limits(&self) -> bool {
+        self.depth.0 >= MAX_DEPTH || self.growth > MAX_GROWTH
+    }
+
+    /// Notes an event scheduled past the limits. Returns the loop's events once enough are known.
+    #[cold]
+    pub fn suspect(&mut self, event: String) -> Option<Vec<String>> {
+        if self.suspects.len() < 8 && !self.suspects.contains(&event) {
+            self.suspects.push(event);
+        }
+        self.suspect_links += 1;
+        (self.suspect_links >= LINKS_TO_NAME).then(|| self.suspects.clone())
+    }
+}

@@ -1,0 +1,112 @@
+//! Systems and events that run in sequence as one event.
+
+use std::{borrow::Cow, fmt, sync::Arc};
+
+use bevy_ecs::{prelude::*, system::BoxedSystem};
+
+use super::{
+    Action,
+    payload::{Kinds, Parcel},
+};
+
+/// Steps that run in sequence as one event. Each sees the commands of the one before, and neither
+/// a stop nor a newly scheduled event comes between them.
+///
+/// A step that is a system over a query is a *collection event*.
+///
+/// ```
+/// # use evenfall::prelude::*;
+/// #[derive(Component)]
+/// struct Age(u8);
+///
+/// fn grow_older(mut ages: Query<&mut Age>) {
+///     ages.iter_mut().for_each(|mut age| age.0 += 1);
+/// }
+///
+/// fn stop_at_a_hundred(ages: Query<&Age>, mut sim: Sim) {
+///     if ages.iter().any(|age| age.0 == 100) {
+///         sim.stop();
+///     }
+/// }
+///
+/// let mut sim = Simulation::new(Seed::new(1));
+/// sim.spawn(Age(97));
+/// let year = Group::new("year").then(grow_older).then(stop_at_a_hundred);
+/// sim.schedule_group(When::at(2002).every(1), year);
+/// assert_eq!(sim.run()?, Ended::Stopped);
+/// assert_eq!(sim.now(), 2004.0);
+/// # Ok::<(), RunError>(())
+/// ```
+pub struct Group {
+    pub(super) name: Arc<str>,
+    pub(super) members: Vec<Member>,
+}
+
+pub enum Member {
+    System(BoxedSystem),
+    Event(Entity, Box<dyn Fn(&mut Kinds) -> Parcel + Send + Sync>),
+}
+
+impl Group {
+    /// An empty group. The name stands in errors and among pending events.
+    pub fn new(name: impl Into<Cow<'static, str>>) -> Self {
+        Self {
+            name: name.into().into(),
+            members: Vec::new(),
+        }
+    }
+
+    /// Adds a system, or all the steps of another group.
+    #[must_use]
+    pub fn then<M>(mut self, steps: impl IntoGroup<M>) -> Self {
+        self.members.append(&mut steps.into_group().members);
+        self
+    }
+
+    /// Adds a step that hands `event` to its handler.
+    #[must_use]
+    pub fn then_send(mut self, target: Entity, event: impl Action) -> Self {
+        let pack = move |kinds: &mut Kinds| kinds.pack(event.clone());
+        self.members.push(Member::Event(target, Box::new(pack)));
+        self
+    }
+}
+
+/// A [`Group`], or a system that stands for a group of one.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` is neither a `Group` nor a system without input",
+    note = "a system returns nothing or `Result`; one that takes `Due` goes to `add_handler`"
+)]
+pub trait IntoGroup<Marker> {
+    /// The group.
+    fn into_group(self) -> Group;
+}
+
+impl IntoGroup<()> for Group {
+    fn into_group(self) -> Group {
+        self
+    }
+}
+
+impl<M, S: IntoSystem<(), (), M>> IntoGroup<(M,)> for S {
+    fn into_group(self) -> Group {
+        let system = IntoSystem::into_system(self);
+        let mut group = Group::new(system.name().shortname().to_string());
+        group.members.push(Member::System(Box::new(system)));
+        group
+    }
+}
+
+/// The event that runs a group. Any system can schedule it, for [`MODEL`](super::MODEL) or for an
+/// entity that the group should not outlive.
+#[derive(Clone)]
+pub struct RunGroup {
+    pub(super) index: usize,
+    pub(super) name: Arc<str>,
+}
+
+impl fmt::Debug for RunGroup {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "RunGroup({})", self.name)
+    }
+}

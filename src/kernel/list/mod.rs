@@ -1,0 +1,210 @@
+//! The future event list: a ladder queue that sizes itself.
+//!
+//! The next few events stand sorted in the *run*. The rest wait unsorted in *rungs* of time
+//! buckets, so scheduling is an append. When the run is spent, the next bucket is sorted into it,
+//! or, if it is crowded, spread over a finer rung. A short list has no rungs at all.
+//!
+//! Invariant: an entry goes to the outermost rung whose bucket for its time has not been taken,
+//! else to the run or `late`. Those two therefore precede every rung, an inner rung precedes the
+//! rest of the outer ones, and equal times are always sorted together.
+
+mod buckets;
+mod entry;
+mod rung;
+mod sort;
+
+use std::{cmp::Reverse, collections::BinaryHeap, mem};
+
+use buckets::{Bucket, Pool};
+pub use entry::{Entry, Link, Rank};
+use rung::Rung;
+use sort::{Sorter, sink, sort_clustered, time_span};
+
+/// The most entries that an insertion into the run may move, and the longest list without rungs.
+const SHORT: usize = 32;
+
+pub struct EventList {
+    /// Sorted, the next to fire last.
+    run: Vec<Entry>,
+    /// Outermost first.
+    rungs: Vec<Rung>,
+    pool: Pool,
+    len: usize,
+    /// Entries that belong too deep in the run to insert.
+    late: BinaryHeap<Reverse<Entry>>,
+    /// The instant of the first of `late`, or `u64::MAX`.
+    first_late: u64,
+    /// How many entries have gone to `late` since the run was filled.
+    late_pushes: usize,
+    sorter: Sorter,
+}
+
+impl Default for EventList {
+    fn default() -> Self {
+        Self {
+            run: Vec::new(),
+            rungs: Vec::new(),
+            pool: Pool::default(),
+            len: 0,
+            late: BinaryHeap::new(),
+            first_late: u64::MAX,
+            late_pushes: 0,
+            sorter: Sorter::default(),
+        }
+    }
+}
+
+impl EventList {
+    #[inline]
+    pub fn len(&self) -> usize {
+        self.len
+    }
+
+    #[inline(always)]
+    pub fn push(&mut self, entry: Entry) {
+        self.len += 1;
+        for rung in &mut self.rungs {
+            if let Some(bucket) = rung.bucket_for(entry.time) {
+                return self.pool.push(bucket, entry);
+            }
+        }
+        let len = self.run.len();
+        if len > SHORT && self.run[len - SHORT - 1].fires_before(&entry) {
+            return self.push_late(entry);
+        }
+        self.run.push(entry);
+        sink(&mut self.run, entry);
+    }
+
+    /// The next entry to fire.
+    #[inline]
+    pub fn first(&mut self) -> Option<&Entry> {
+        if (self.run.last()).is_none_or(|first| first.instant() >= self.first_late) {
+            self.bring_first_forward();
+        }
+        self.run.last()
+    }
+
+    /// Removes the entry that [`first`](Self::first) has just returned.
+    #[inline]
+    pub fn remove_first(&mut self) -> Entry {
+        self.len -= 1;
+        self.run.pop().expect("`first` has found an entry")
+    }
+
+    /// Up to `count` entries that are likely to fire after the next `skip`.
+    pub fn upcoming(&self, skip: usize, count: usize) -> &[Entry] {
+        let end = self.run.len().saturating_sub(skip);
+        &self.run[end.saturating_sub(count)..end]
+    }
+
+    /// Every entry, in no particular order.
+    pub fn iter(&self) -> impl Iterator<Item = &Entry> {
+        let buckets = self.rungs.iter().flat_map(Rung::remaining);
+        (buckets.flat_map(|&bucket| self.pool.slices(bucket).flatten()))
+            .chain(&self.run)
+            .chain(self.late.iter().map(|Reverse(entry)| entry))
+    }
+
+    pub fn retain(&mut self, keep: impl Fn(&Entry) -> bool) {
+        self.run.retain(&keep);
+        self.late.retain(|Reverse(entry)| keep(entry));
+        self.note_first_late();
+        self.len = self.run.len() + self.late.len();
+        for bucket in self.rungs.iter_mut().flat_map(Rung::remaining_mut) {
+            self.pool.redistribute(mem::take(bucket), |pool, entry| {
+                if keep(&entry) {
+                    pool.push(bucket, entry);
+                }
+            });
+            self.len += bucket.len();
+        }
+    }
+
+    /// The memory that the list holds.
+    pub fn bytes(&self) -> usize {
+        (self.run.capacity() + self.late.capacity()) * size_of::<Entry>()
+            + self.rungs.iter().map(Rung::bytes).sum::<usize>()
+            + self.pool.bytes()
+            + self.sorter.bytes()
+    }
+
+    #[inline(never)]
+    fn push_late(&mut self, entry: Entry) {
+        self.late.push(Reverse(entry));
+        self.late_pushes += 1;
+        self.note_first_late();
+        self.respread_if_outgrown();
+    }
+
+    fn note_first_late(&mut self) {
+        self.first_late = (self.late.peek()).map_or(u64::MAX, |Reverse(entry)| entry.instant());
+    }
+
+    /// Many late entries mean that the run covers too much time. They pay for spreading it again.
+    fn respread_if_outgrown(&mut self) {
+        if self.late_pushes > self.run.len() + SHORT {
+            let mut crowd = Bucket::default();
+            let late = self.late.drain().map(|Reverse(entry)| entry);
+            for entry in self.run.drain(..).rev().chain(late) {
+                self.pool.push(&mut crowd, entry);
+            }
+            self.first_late = u64::MAX;
+            self.load(crowd, SHORT);
+        }
+    }
+
+    #[inline(never)]
+    fn bring_first_forward(&mut self) {
+        if !self.late.is_empty() {
+            self.respread_if_outgrown();
+        }
+        if let Some(&Reverse(late)) = self.late.peek()
+            && self.run.last().is_none_or(|first| late.fires_before(first))
+        {
+            self.run.push(late);
+            self.late.pop();
+            self.note_first_late();
+        }
+        while self.run.is_empty()
+            && let Some(rung) = self.rungs.last_mut()
+        {
+            let bucket = rung.take_next();
+            if rung.remaining().is_empty() {
+                // The last bucket has no end in time: a long run made of it would catch everything.
+                self.rungs.pop();
+                self.load(bucket, SHORT);
+            } else {
+                self.load(bucket, 4 * self.ideal_run());
+            }
+        }
+    }
+
+    /// Fills the empty run from `bucket`, or spreads one of more than `limit` over a new rung.
+    fn load(&mut self, bucket: Bucket, limit: usize) {
+        self.late_pushes = 0;
+        if bucket.len() == 0 {
+            return;
+        }
+        if bucket.len() <= limit {
+            self.pool.drain_into(bucket, &mut self.sorter.unsorted);
+            return self.sorter.sort_into(&mut self.run);
+        }
+        let (earliest, latest) = time_span(self.pool.slices(bucket).flatten());
+        let rung = if earliest == latest {
+            self.pool.drain_into(bucket, &mut self.run);
+            sort_clustered(&mut self.run);
+            Rung::after(latest)
+        } else {
+            let per_bucket = self.ideal_run();
+            Rung::spread(&mut self.pool, bucket, earliest, per_bucket)
+        };
+        self.rungs.push(rung);
+    }
+
+    /// Longer runs mean fewer buckets to keep in the cache, but more insertions into the run.
+    /// The square root of the list's length balances the two.
+    fn ideal_run(&self) -> usize {
+        ((2.0 * (self.len as f64).sqrt()) as usize).clamp(SHORT / 2, 4096)
+    }
+}

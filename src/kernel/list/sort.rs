@@ -1,0 +1,90 @@
+//! Sorts a bucket in linear time when its times are spread evenly, as they nearly always are.
+
+use super::{Entry, rung::Scale};
+use crate::kernel::Time;
+
+/// Buffers kept from one bucket to the next.
+#[derive(Default)]
+pub struct Sorter {
+    pub unsorted: Vec<Entry>,
+    cells: Vec<u32>,
+    ends: Vec<u32>,
+}
+
+impl Sorter {
+    /// Moves `unsorted` to `run`, the last to fire first.
+    pub fn sort_into(&mut self, run: &mut Vec<Entry>) {
+        let (earliest, latest) = time_span(&self.unsorted);
+        let len = self.unsorted.len();
+        let cells = 2 * len;
+        let scale = Scale::new(earliest, latest, cells, cells);
+
+        // A counting sort by cell has no branch to mispredict, and leaves few pairs out of order.
+        self.ends.clear();
+        self.ends.resize(cells + 1, 0);
+        let ends = self.ends.as_mut_slice();
+        self.cells.clear();
+        self.cells.extend(self.unsorted.iter().map(|entry| {
+            let cell = scale.index(entry.time);
+            ends[cell] += 1;
+            cell as u32
+        }));
+        let mut end = 0;
+        for count in ends.iter_mut().rev() {
+            end += *count;
+            *count = end;
+        }
+        run.resize(len, Entry::VACANT);
+        let run = run.as_mut_slice();
+        for (&entry, &cell) in self.unsorted.iter().zip(&self.cells) {
+            let end = &mut ends[cell as usize];
+            *end -= 1;
+            run[*end as usize] = entry;
+        }
+        self.unsorted.clear();
+
+        let mut moves_left = 4 * len;
+        for end in 1..len {
+            if run[end - 1].fires_before(&run[end]) {
+                let entry = run[end];
+                let moves = sink(&mut run[..=end], entry);
+                let Some(left) = moves_left.checked_sub(moves) else {
+                    return sort_clustered(run);
+                };
+                moves_left = left;
+            }
+        }
+    }
+
+    pub fn bytes(&self) -> usize {
+        self.unsorted.capacity() * size_of::<Entry>()
+            + (self.cells.capacity() + self.ends.capacity()) * size_of::<u32>()
+    }
+}
+
+/// Sorts by comparison, the last to fire first. Ties in the order of scheduling take linear time.
+pub fn sort_clustered(run: &mut [Entry]) {
+    run.sort_unstable_by(|a, b| b.cmp(a));
+}
+
+/// Puts `entry` in its place in a sorted run whose last element is spare. Returns how far it went.
+#[inline]
+pub fn sink(run: &mut [Entry], entry: Entry) -> usize {
+    let last = run.len() - 1;
+    let mut place = last;
+    while place > 0 && run[place - 1].fires_before(&entry) {
+        run[place] = run[place - 1];
+        place -= 1;
+    }
+    run[place] = entry;
+    last - place
+}
+
+/// The earliest and the latest time of some entries.
+pub fn time_span<'a>(entries: impl IntoIterator<Item = &'a Entry>) -> (Time, Time) {
+    let instants = entries.into_iter().map(Entry::instant);
+    let (low, high) = instants.fold((u64::MAX, 0), |(low, high), instant| {
+        (low.min(instant), high.max(instant))
+    });
+    (f64::from_bits(low).into(), f64::from_bits(high).into())
+}

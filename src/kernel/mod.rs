@@ -1,0 +1,43 @@
+//! The clock, the future event list and the driver that runs events as systems.
+//!
+//! Two rules hold for every event:
+//!
+//! 1. Events fire by time, then by [`Order`], then in the order in which they were scheduled. A
+//!    repeating event keeps the place of its first scheduling.
+//! 2. An event sees everything that earlier events did, their `Commands` included.
+//!
+//! Start at [`Simulation`] to build and run, and at [`Due`] and [`Sim`] to write a handler.
+
+mod agenda;
+mod agent;
+mod chain;
+mod driver;
+mod error;
+mod group;
+mod handler;
+mod list;
+mod measures;
+mod payload;
+mod prefetch;
+mod shared;
+mod sim;
+mod simulation;
+mod sweep;
+mod time;
+mod watch;
+mod when;
+
+pub use agenda::{EventHandle, MODEL};
+pub use agent::{Agent, AgentId};
+pub use driver::{Ended, Limit, drive};
+pub use error::{Cause, RunError, Target};
+pub use group::{Group, IntoGroup, RunGroup};
+pub use handler::Due;
+pub use measures::{CounterId, LevelId, Measures, TallyId};
+pub use payload::Action;
+pub use sim::{Clock, Sim};
+pub use simulation::{EventCounts, Pending, Plugin, Simulation, Stop, WarmUpEnds};
+pub use sweep::{Changes, Sweep};
+pub use time::{Order, Time};
+pub use watch::{Record, Results, Watch};
+pub use when::When;

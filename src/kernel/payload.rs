@@ -1,0 +1,224 @@
+//! Event values of any type, in the eight bytes that a list entry has for them.
+//!
+//! A small value that needs no drop is stored in place, which spares a cache miss per event on a
+//! long list. Any other is kept in a slab of its type, and the payload is its index.
+#![expect(unsafe_code, reason = "stores small values of any type in place")]
+
+use std::{
+    any::{Any, TypeId, type_name},
+    fmt::Debug,
+    mem::{self, MaybeUninit},
+};
+
+use rustc_hash::FxHashMap;
+use slab::Slab;
+
+/// What can be scheduled: any plain value, usually an enum of actions.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` cannot be scheduled as an event",
+    note = "add `#[derive(Clone, Debug)]` to it; a system is scheduled with `schedule_group`"
+)]
+pub trait Action: Clone + Debug + Send + Sync + 'static {}
+
+impl<E: Clone + Debug + Send + Sync + 'static> Action for E {}
+
+/// An event type's number within one simulation.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Kind(pub u16);
+
+/// An event's value, or where to find it. Only meaningful beside its [`Kind`].
+#[derive(Clone, Copy)]
+pub struct Payload(MaybeUninit<u64>);
+
+impl Payload {
+    pub const EMPTY: Self = Self(MaybeUninit::new(0));
+
+    const fn fits<T>() -> bool {
+        size_of::<T>() <= size_of::<u64>()
+            && align_of::<T>() <= align_of::<u64>()
+            && !mem::needs_drop::<T>()
+    }
+
+    #[inline]
+    fn new<T>(value: T) -> Self {
+        assert!(Self::fits::<T>());
+        let mut payload = Self::EMPTY;
+        // SAFETY: the payload is large enough and aligned for `T`.
+        unsafe { payload.0.as_mut_ptr().cast::<T>().write(value) };
+        payload
+    }
+
+    /// # Safety
+    /// The payload was made from a `T`.
+    #[inline]
+    unsafe fn get<T>(&self) -> &T {
+        // SAFETY: as the caller promises.
+        unsafe { &*self.0.as_ptr().cast() }
+    }
+}
+
+/// A payload with its kind. Each is opened or discarded once.
+///
+/// The kernel may take one apart to store it, but never pairs a payload with another kind or
+/// another simulation's [`Kinds`]: that is what makes opening it sound.
+#[derive(Clone, Copy)]
+pub struct Parcel {
+    pub(super) kind: Kind,
+    pub(super) payload: Payload,
+}
+
+/// The event types of one simulation, with the values too large for a payload.
+pub struct Kinds {
+    /// The type being handled, which is nearly always the one scheduled next.
+    recent: (TypeId, Kind),
+    by_type: FxHashMap<TypeId, Kind>,
+    stores: Vec<Box<dyn Store>>,
+}
+
+/// Proof that a kind stands for the type `E`.
+pub struct KindOf<E>(Kind, std::marker::PhantomData<fn() -> E>);
+
+impl<E> KindOf<E> {
+    #[inline]
+    pub fn kind(&self) -> Kind {
+        self.0
+    }
+}
+
+impl Default for Kinds {
+    fn default() -> Self {
+        struct NoEvent;
+        Self {
+            recent: (TypeId::of::<NoEvent>(), Kind(0)),
+            by_type: FxHashMap::default(),
+            stores: Vec::new(),
+        }
+    }
+}
+
+impl Kinds {
+    /// A list entry has 15 bits for the kind.
+    const LIMIT: usize = 1 << 15;
+
+    #[inline]
+    pub fn of<E: Action>(&mut self) -> KindOf<E> {
+        let kind = if self.recent.0 == TypeId::of::<E>() {
+            self.recent.1
+        } else {
+            self.look_up::<E>()
+        };
+        KindOf(kind, std::marker::PhantomData)
+    }
+
+    /// Makes `E` the quickest type to pack.
+    #[inline]
+    pub fn favour<E: Action>(&mut self, kind: &KindOf<E>) {
+        self.recent = (TypeId::of::<E>(), kind.0);
+    }
+
+    #[inline]
+    pub fn pack<E: Action>(&mut self, event: E) -> Parcel {
+        let kind = self.of::<E>().0;
+        let payload = if Payload::fits::<E>() {
+            Payload::new(event)
+        } else {
+            Payload::new(self.slab(kind).insert(event))
+        };
+        Parcel { kind, payload }
+    }
+
+    #[inline]
+    pub fn open<E: Action>(&mut self, kind: &KindOf<E>, parcel: Parcel) -> E {
+        assert!(parcel.kind == kind.0, "a parcel of another kind");
+        if Payload::fits::<E>() {
+            // SAFETY: `pack` made the payloads of this kind from an `E`.
+            unsafe { parcel.payload.get::<E>() }.clone()
+        } else {
+            // SAFETY: `pack` made the payloads of this kind from an index.
+            let index = *unsafe { parcel.payload.get() };
+            self.slab(kind.0).remove(index)
+        }
+    }
+
+    pub fn duplicate(&mut self, parcel: Parcel) -> Parcel {
+        // SAFETY: the store is that of the payload's kind.
+        let payload = unsafe { self.stores[usize::from(parcel.kind.0)].duplicate(parcel.payload) };
+        Parcel { payload, ..parcel }
+    }
+
+    pub fn discard(&mut self, parcel: Parcel) {
+        // SAFETY: the store is that of the payload's kind.
+        unsafe { self.stores[usize::from(parcel.kind.0)].discard(parcel.payload) }
+    }
+
+    pub fn describe(&self, parcel: Parcel) -> String {
+        // SAFETY: the store is that of the payload's kind.
+        unsafe { self.stores[usize::from(parcel.kind.0)].describe(parcel.payload) }
+    }
+
+    #[inline(never)]
+    fn look_up<E: Action>(&mut self) -> Kind {
+        *self.by_type.entry(TypeId::of::<E>()).or_insert_with(|| {
+            assert!(self.stores.len() < Self::LIMIT, "too many event types");
+            self.stores.push(Box::new(Slab::<E>::new()));
+            Kind(self.stores.len() as u16 - 1)
+        })
+    }
+
+    #[inline]
+    fn slab<E: Action>(&mut self, kind: Kind) -> &mut Slab<E> {
+        let store: &mut dyn Any = &mut *self.stores[usize::from(kind.0)];
+        store.downcast_mut().expect("a kind has one type")
+    }
+}
+
+/// What can be done to a payload without naming its type.
+///
+/// # Safety
+/// Every method needs a payload that [`Kinds::pack`] made for this store's kind.
+trait Store: Any + Send + Sync {
+    unsafe fn duplicate(&mut self, payload: Payload) -> Payload;
+    unsafe fn discard(&mut self, payload: Payload);
+    unsafe fn describe(&self, payload: Payload) -> String;
+}
+
+impl<E: Action> Store for Slab<E> {
+    unsafe fn duplicate(&mut self, payload: Payload) -> Payload {
+        if Payload::fits::<E>() {
+            return payload;
+        }
+        // SAFETY: a value that does not fit is packed as its index.
+        let event = self[*unsafe { payload.get() }].clone();
+        Payload::new(self.insert(event))
+    }
+
+    unsafe fn discard(&mut self, payload: Payload) {
+        if !Payload::fits::<E>() {
+            // SAFETY: a value that does not fit is packed as its index.
+            self.remove(*unsafe { payload.get() });
+        }
+    }
+
+    unsafe fn describe(&self, payload: Payload) -> String {
+        // SAFETY: a value is packed in place if it fits, else as its index.
+        describe::<E>(unsafe {
+            if Payload::fits::<E>() {
+                payload.get()
+            } else {
+                &self[*payload.get()]
+            }
+        })
+    }
+}
+
+/// An event as it would be written in code, such as `Queue::Arrive`.
+#[cold]
+pub fn describe<E: Action>(event: &E) -> String {
+    let path = type_name::<E>().split('<').next().unwrap_or_default();
+    let name = path.rsplit("::").next().unwrap_or_default();
+    let value = format!("{event:?}");
+    match value.strip_prefix(name) {
+        Some(rest) if !rest.starts_with(char::is_alphanumeric) => value,
+        _ => format!("{name}::{value}"),
+    }
+}

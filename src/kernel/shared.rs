@@ -1,0 +1,179 @@
+//! The resource that holds the future event list, and the system parameters that reach it.
+//!
+//! Looking a resource up costs about as much as the rest of an event, so whoever needs this one
+//! keeps a pointer to its contents. The rule is Bevy's own: the contents belong to whoever has
+//! the world exclusively or has declared write access to the resource.
+#![expect(unsafe_code, reason = "spares a resource look-up per event")]
+
+use std::{
+    cell::UnsafeCell,
+    sync::{
+        Arc,
+        atomic::{AtomicU64, Ordering::Relaxed},
+    },
+};
+
+use bevy_ecs::{
+    change_detection::Tick,
+    prelude::*,
+    system::{SystemAccess, SystemMeta, SystemParam, SystemParamValidationError},
+    world::{WorldId, unsafe_world_cell::UnsafeWorldCell},
+};
+
+use super::{Sim, Time, agenda::Agenda, agent::Registry, measures::Measures};
+use crate::random::Seed;
+
+/// All that the kernel keeps for one simulation, apart from its systems.
+pub struct State {
+    pub agenda: Agenda,
+    pub measures: Measures,
+    pub agents: Registry,
+    pub seed: Seed,
+    /// Events whose target was gone or whose handler was skipped.
+    pub dropped: u64,
+}
+
+impl State {
+    /// The event that has just fired has no target any more, so its repeats have none either.
+    #[cold]
+    pub fn drop_fired(&mut self) {
+        self.dropped += 1;
+        self.agenda.end_repeats();
+    }
+}
+
+struct Contents {
+    state: UnsafeCell<State>,
+    /// A copy of the clock that can be read without any access to the state.
+    now: AtomicU64,
+    world: WorldId,
+}
+
+// SAFETY: `state` is reached only under the rule of this module, and is `Send + Sync` itself.
+unsafe impl Sync for Contents where State: Send + Sync {}
+
+/// The future event list of a world.
+#[derive(Resource, Clone)]
+pub struct Shared(Arc<Contents>);
+
+impl Shared {
+    pub fn install(world: &mut World, state: State) -> Self {
+        let shared = Self(Arc::new(Contents {
+            now: AtomicU64::new(state.agenda.now.get().to_bits()),
+            state: UnsafeCell::new(state),
+            world: world.id(),
+        }));
+        world.insert_resource(shared.clone());
+        shared
+    }
+
+    pub fn of(world: &World) -> &Self {
+        (world.get_resource()).expect("this world does not belong to a `Simulation`")
+    }
+
+    #[inline(always)]
+    pub fn state<'w>(&'w self, world: &'w mut World) -> &'w mut State {
+        self.state_and_world(world).0
+    }
+
+    /// The state of a world, for as long as the world is borrowed.
+    pub fn state_of(world: &mut World) -> &mut State {
+        let shared = Self::of(world);
+        assert!(shared.0.world == world.id(), "{OTHER_WORLD}");
+        // SAFETY: the world is borrowed exclusively, and its resource keeps the state alive.
+        unsafe { &mut *shared.0.state.get() }
+    }
+
+    /// A shared world gives no way to the state but through its exclusive owner.
+    #[inline(always)]
+    pub fn state_and_world<'w>(&'w self, world: &'w mut World) -> (&'w mut State, &'w World) {
+        assert!(self.0.world == world.id(), "{OTHER_WORLD}");
+        // SAFETY: the world is borrowed exclusively, and `Sim` cannot be fetched from `&World`.
+        (unsafe { &mut *self.0.state.get() }, world)
+    }
+
+    #[inline]
+    pub fn now(&self) -> Time {
+        f64::from_bits(self.0.now.load(Relaxed)).into()
+    }
+
+    #[inline]
+    pub fn publish(&self, now: Time) {
+        self.0.now.store(now.get().to_bits(), Relaxed);
+    }
+}
+
+const OTHER_WORLD: &str = "a simulation's world was replaced";
+
+/// A world with its state, both readable through a shared borrow.
+pub struct Owned {
+    world: World,
+    shared: Shared,
+}
+
+impl Owned {
+    pub fn new(state: State) -> Self {
+        let mut world = World::new();
+        let shared = Shared::install(&mut world, state);
+        Self { world, shared }
+    }
+
+    pub fn world(&self) -> &World {
+        &self.world
+    }
+
+    pub fn world_mut(&mut self) -> &mut World {
+        &mut self.world
+    }
+
+    pub fn state(&self) -> &State {
+        assert!(self.shared.0.world == self.world.id(), "{OTHER_WORLD}");
+        // SAFETY: nobody can have the world exclusively, or run a writing system on it, while
+        // its owner is borrowed.
+        unsafe { &*self.shared.0.state.get() }
+    }
+
+    #[inline]
+    pub fn state_mut(&mut self) -> &mut State {
+        self.shared.state(&mut self.world)
+    }
+}
+
+impl FromWorld for Shared {
+    fn from_world(world: &mut World) -> Self {
+        Self::of(world).clone()
+    }
+}
+
+// SAFETY: declares write access to the resource, just as `ResMut` does.
+unsafe impl SystemParam for Sim<'_, '_> {
+    type State = Shared;
+    type Item<'w, 's> = Sim<'w, 's>;
+
+    fn init_state(world: &mut World) -> Shared {
+        let shared = Shared::from_world(world);
+        assert!(shared.0.world == world.id(), "{OTHER_WORLD}");
+        shared
+    }
+
+    fn init_access(
+        _: &Shared,
+        meta: &mut SystemMeta,
+        access: &mut SystemAccess,
+        world: &mut World,
+    ) {
+        let id = ResMut::<Shared>::init_state(world);
+        ResMut::<Shared>::init_access(&id, meta, access, world);
+    }
+
+    #[inline(always)]
+    unsafe fn get_param<'w, 's>(
+        shared: &'s mut Shared,
+        _: &SystemMeta,
+        _: UnsafeWorldCell<'w>,
+        _: Tick,
+    ) -> Result<Sim<'w, 's>, SystemParamValidationError> {
+        // SAFETY: the caller grants the access declared above, on the world of `init_state`.
+        Ok(Sim::new(unsafe { &mut *shared.0.state.get() }))
+    }
+}

@@ -1,0 +1,178 @@
+//! What a system can do to the simulation: read the clock, schedule, draw and record.
+
+use std::marker::PhantomData;
+
+use bevy_ecs::{
+    entity::Entity,
+    system::{Local, SystemParam},
+    world::World,
+};
+
+use super::{
+    Action, Agent, AgentId, CounterId, EventHandle, LevelId, TallyId, Time, When,
+    shared::{Shared, State},
+};
+use crate::random::Stream;
+
+/// The simulation as a system sees it: the clock, the event list and the measures in one cheap
+/// parameter. Any system can take it, and [`Simulation::sim`](super::Simulation::sim) lends it
+/// between runs.
+///
+/// A time in the past, NaN or infinity does not panic: it ends the run, after the present event,
+/// with a [`RunError`](super::RunError).
+pub struct Sim<'w, 's> {
+    state: &'s mut State,
+    world: PhantomData<&'w mut World>,
+}
+
+impl<'w> Sim<'w, 'w> {
+    /// For commands and exclusive systems, which have the whole world.
+    ///
+    /// # Panics
+    /// If the world is not a simulation's.
+    pub fn of(world: &'w mut World) -> Self {
+        Self::new(Shared::state_of(world))
+    }
+}
+
+impl<'s> Sim<'_, 's> {
+    #[inline]
+    pub(super) fn new(state: &'s mut State) -> Self {
+        let world = PhantomData;
+        Self { state, world }
+    }
+
+    /// What the clock reads.
+    #[inline]
+    pub fn now(&self) -> Time {
+        self.state.agenda.now
+    }
+
+    /// Sends `event` to `target`, an entity or [`MODEL`](super::MODEL), after a delay of 0 or more.
+    #[inline(always)]
+    pub fn after(&mut self, delay: f64, target: Entity, event: impl Action) {
+        let agenda = &mut self.state.agenda;
+        let event = agenda.kinds.pack(event);
+        agenda.post(agenda.now + delay, || When::after(delay), target, event);
+    }
+
+    /// Sends `event` to `target` at a time that is not in the past.
+    #[inline(always)]
+    pub fn at(&mut self, time: impl Into<Time>, target: Entity, event: impl Action) {
+        let (agenda, time) = (&mut self.state.agenda, time.into());
+        let event = agenda.kinds.pack(event);
+        agenda.post(time, || When::at(time), target, event);
+    }
+
+    /// Schedules an event that may repeat, have an ordering, or be cancelled later.
+    /// [`after`](Self::after) and [`at`](Self::at) are quicker when none of that is needed.
+    #[inline]
+    pub fn schedule(&mut self, when: When, target: Entity, event: impl Action) -> EventHandle {
+        let event = self.state.agenda.kinds.pack(event);
+        self.state.agenda.schedule(when, target, event)
+    }
+
+    /// Cancels an event and all its repeats. Returns whether it was pending; if not, does nothing.
+    #[inline]
+    pub fn cancel(&mut self, handle: EventHandle) -> bool {
+        self.state.agenda.cancel(handle)
+    }
+
+    /// Moves a pending event, which then counts as newly scheduled among ties. It keeps its
+    /// handle, and its ordering and period unless `when` gives others. Returns whether it was
+    /// pending; if not, does nothing.
+    #[inline]
+    pub fn reschedule(&mut self, handle: EventHandle, when: When) -> bool {
+        self.state.agenda.reschedule(handle, when)
+    }
+
+    /// When an event will next fire, if it is pending.
+    #[inline]
+    pub fn time_of(&self, handle: EventHandle) -> Option<Time> {
+        self.state.agenda.time_of(handle)
+    }
+
+    /// Ends the run after the present event, or the present group. It can be run on afterwards.
+    pub fn stop(&mut self) {
+        self.state.agenda.stop_requested = true;
+        self.state.agenda.report_at = 0;
+    }
+
+    /// The random stream of this name, from its beginning. Keep it: asking again starts it again.
+    pub fn stream(&self, name: &str) -> Stream {
+        self.state.seed.stream(name)
+    }
+
+    /// The identity for an agent without a parent, such as a founder or an immigrant.
+    #[inline]
+    pub fn new_agent(&mut self) -> Agent {
+        self.state.agents.founder()
+    }
+
+    /// The identity for an agent whose id comes from data. The caller sees to it that the id is
+    /// not in use; later agents get higher ones.
+    #[inline]
+    pub fn agent_with_id(&mut self, id: AgentId) -> Agent {
+        self.state.agents.with_id(id)
+    }
+
+    /// The identity for a child of `parent`, born now. Its draws follow from the parent and the
+    /// moment, so other births do not change them.
+    #[inline]
+    pub fn child_of(&mut self, parent: &Agent) -> Agent {
+        self.state.agents.child(parent, self.state.agenda.now)
+    }
+
+    /// Adds a value to a tally.
+    #[inline]
+    pub fn record(&mut self, tally: TallyId, value: f64) {
+        self.state.measures[tally].record(value);
+    }
+
+    /// Sets a level from now on.
+    #[inline]
+    pub fn set_level(&mut self, level: LevelId, value: f64) {
+        self.state.measures[level].set(self.state.agenda.now.get(), value);
+    }
+
+    /// Raises or lowers a level from now on.
+    #[inline]
+    pub fn change_level(&mut self, level: LevelId, by: f64) {
+        self.state.measures[level].add(self.state.agenda.now.get(), by);
+    }
+
+    /// Adds to a counter.
+    #[inline]
+    pub fn count(&mut self, counter: CounterId, by: u64) {
+        self.state.measures[counter] += by;
+    }
+
+    /// Every tally, level and counter, to read by id.
+    #[inline]
+    pub fn measures(&self) -> &super::Measures {
+        &self.state.measures
+    }
+}
+
+/// The clock alone, for a system that does not schedule.
+#[derive(SystemParam)]
+pub struct Clock<'s> {
+    shared: Local<'s, ClockState>,
+}
+
+/// Keeps the resource's type out of [`Clock`]'s public state.
+pub struct ClockState(Shared);
+
+impl bevy_ecs::world::FromWorld for ClockState {
+    fn from_world(world: &mut World) -> Self {
+        Self(Shared::from_world(world))
+    }
+}
+
+impl Clock<'_> {
+    /// What the clock reads.
+    #[inline]
+    pub fn now(&self) -> Time {
+        self.shared.0.now()
+    }
+}

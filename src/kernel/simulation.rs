@@ -1,0 +1,335 @@
+//! A world with its clock and event list: how it is built, run and read.
+
+use bevy_ecs::{entity::Entity, prelude::*};
+
+use super::{
+    Action, Agent, CounterId, Due, Ended, EventHandle, IntoGroup, LevelId, Limit, MODEL, Measures,
+    Order, Results, RunError, RunGroup, Sim, TallyId, Target, Time, Watch, When,
+    agenda::Agenda,
+    drive,
+    driver::Driver,
+    shared::{Owned, Shared, State},
+    watch::SeriesSink,
+};
+use crate::random::{Seed, Stream};
+
+/// The event that ends a run. Schedule it for [`MODEL`], or use [`Simulation::stop_at`].
+#[derive(Clone, Copy, Debug)]
+pub struct Stop;
+
+/// The event that resets every tally, level and counter. It is then triggered as a Bevy event, so
+/// that statistics kept elsewhere can follow: add an observer of `On<WarmUpEnds>`.
+#[derive(Event, Clone, Copy, Debug)]
+pub struct WarmUpEnds;
+
+/// A part of a model that adds its own objects, handlers and events. Any function of
+/// `&mut Simulation` is one.
+pub trait Plugin {
+    /// Adds the part to a simulation.
+    fn build(&self, sim: &mut Simulation) -> Result;
+}
+
+impl<F: Fn(&mut Simulation) -> Result> Plugin for F {
+    fn build(&self, sim: &mut Simulation) -> Result {
+        self(sim)
+    }
+}
+
+/// An event that has yet to fire.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Pending {
+    /// When it fires.
+    pub time: Time,
+    /// Its place among the events of that time.
+    pub order: Order,
+    /// Whom it is for.
+    pub target: Target,
+    /// The event, as written in code.
+    pub event: String,
+}
+
+/// One run of a model: a Bevy [`World`] with a clock and a future event list.
+///
+/// It owns all its state, so any number can share a thread. See the [crate](crate) page for a
+/// whole model, and [`Due`] for the shortest one.
+pub struct Simulation {
+    owned: Owned,
+}
+
+/// Building.
+impl Simulation {
+    /// An empty simulation whose clock reads 0.
+    pub fn new(seed: Seed) -> Self {
+        Self::starting_at(seed, Time::ZERO)
+    }
+
+    /// An empty simulation whose clock reads `start`.
+    ///
+    /// # Panics
+    /// If `start` is negative or not finite.
+    pub fn starting_at(seed: Seed, start: impl Into<Time>) -> Self {
+        let mut agenda = Agenda::default();
+        agenda.now = (When::at(start).first_time(Time::ZERO)).expect("a finite start from 0 up");
+        let mut owned = Owned::new(State {
+            agenda,
+            measures: Measures::default(),
+            agents: Default::default(),
+            seed,
+            dropped: 0,
+        });
+        Driver::install(owned.world_mut());
+        let mut simulation = Self { owned };
+        simulation.add_handler(|_: Due<Stop>, mut sim: Sim| sim.stop());
+        simulation.add_handler(|_: Due<WarmUpEnds>, world: &mut World| {
+            let state = Shared::state_of(world);
+            state.measures.reset(state.agenda.now);
+            world.trigger(WarmUpEnds);
+        });
+        simulation
+    }
+
+    /// Adds a part of the model.
+    pub fn add_plugin(&mut self, plugin: impl Plugin) -> Result {
+        plugin.build(self)
+    }
+
+    /// Spawns `bundle` with a new [`Agent`].
+    #[inline]
+    pub fn spawn(&mut self, bundle: impl Bundle) -> Entity {
+        let agent = self.sim().new_agent();
+        self.world_mut().spawn((agent, bundle)).id()
+    }
+
+    /// Adds a resource to the world.
+    pub fn insert_resource(&mut self, resource: impl Resource) {
+        self.world_mut().insert_resource(resource);
+    }
+
+    /// Makes `system` the handler of the event type that its first parameter, a [`Due`], names.
+    ///
+    /// # Panics
+    /// If that type has a handler already.
+    pub fn add_handler<E: Action, M>(&mut self, system: impl IntoSystem<Due<E>, (), M>) {
+        let system = IntoSystem::into_system(system);
+        Driver::scope(self.world_mut(), |driver, world| {
+            driver.add_handler(world, system)
+        });
+    }
+
+    /// Adds a [`Group`](super::Group) or a single system, and returns the event that runs it.
+    pub fn add_group<M>(&mut self, group: impl IntoGroup<M>) -> RunGroup {
+        Driver::scope(self.world_mut(), |driver, world| {
+            driver.add_group(world, group.into_group())
+        })
+    }
+
+    /// The random stream of this name, from its beginning. Keep it: asking again starts it again.
+    pub fn stream(&self, name: &str) -> Stream {
+        self.owned.state().seed.stream(name)
+    }
+
+    /// A new tally, whose mean is the measure `name`.
+    ///
+    /// # Panics
+    /// Like all that add a measure, if the name is taken.
+    pub fn tally(&mut self, name: impl Into<String>) -> TallyId {
+        self.owned.state_mut().measures.add_tally(name.into())
+    }
+
+    /// Makes a percentile of a tally the measure `name`. The median is `share` 0.5.
+    pub fn percentile(&mut self, name: impl Into<String>, tally: TallyId, share: f64) {
+        (self.owned.state_mut().measures).add_percentile(name.into(), tally, share);
+    }
+
+    /// A new level that starts at `value`, whose average over time is the measure `name`.
+    pub fn level(&mut self, name: impl Into<String>, value: f64) -> LevelId {
+        let now = self.now();
+        (self.owned.state_mut().measures).add_level(name.into(), now, value)
+    }
+
+    /// A new counter, whose count is the measure `name`.
+    pub fn counter(&mut self, name: impl Into<String>) -> CounterId {
+        self.owned.state_mut().measures.add_counter(name.into())
+    }
+
+    /// Adds collectors and observers.
+    pub fn watch(&mut self) -> Watch<'_> {
+        Watch { simulation: self }
+    }
+
+    /// Sends each point of every series to `write` from now on, in place of keeping it.
+    pub fn stream_series(
+        &mut self,
+        write: impl FnMut(Time, &str, f64) -> Result + Send + Sync + 'static,
+    ) {
+        Driver::of(self.world_mut()).watchers.series = SeriesSink::Writer(Box::new(write));
+    }
+}
+
+/// Scheduling.
+impl Simulation {
+    /// All that a system can do through [`Sim`], such as cancelling.
+    #[inline]
+    pub fn sim(&mut self) -> Sim<'_, '_> {
+        Sim::new(self.owned.state_mut())
+    }
+
+    /// As [`Sim::after`].
+    pub fn after(&mut self, delay: f64, target: Entity, event: impl Action) {
+        self.sim().after(delay, target, event);
+    }
+
+    /// As [`Sim::at`].
+    pub fn at(&mut self, time: impl Into<Time>, target: Entity, event: impl Action) {
+        self.sim().at(time, target, event);
+    }
+
+    /// As [`Sim::schedule`].
+    pub fn schedule(&mut self, when: When, target: Entity, event: impl Action) -> EventHandle {
+        self.sim().schedule(when, target, event)
+    }
+
+    /// Adds a [`Group`](super::Group) or a single system, and schedules it.
+    pub fn schedule_group<M>(&mut self, when: When, group: impl IntoGroup<M>) -> EventHandle {
+        let event = self.add_group(group);
+        self.schedule(when, MODEL, event)
+    }
+
+    /// Stops the run after all events at `time`.
+    pub fn stop_at(&mut self, time: impl Into<Time>) -> EventHandle {
+        self.schedule(When::at(time).order(Order::AFTER_ALL), MODEL, Stop)
+    }
+
+    /// Resets every tally, level and counter before all events at `time`.
+    pub fn end_warm_up_at(&mut self, time: impl Into<Time>) -> EventHandle {
+        self.schedule(When::at(time).order(Order::BEFORE_ALL), MODEL, WarmUpEnds)
+    }
+}
+
+/// Running.
+impl Simulation {
+    /// Runs to a stop or until no event is left.
+    pub fn run(&mut self) -> Result<Ended, RunError> {
+        self.run_to(Limit::default())
+    }
+
+    /// Fires the events up to and including `time`, then moves the clock to it.
+    pub fn run_until(&mut self, time: impl Into<Time>) -> Result<Ended, RunError> {
+        let time = Some(time.into());
+        self.run_to(Limit { time, events: None })
+    }
+
+    /// Runs until `condition` holds, which is asked before each of the model's events.
+    pub fn run_until_true(
+        &mut self,
+        mut condition: impl FnMut(&Self) -> bool,
+    ) -> Result<Ended, RunError> {
+        while !condition(self) {
+            match self.step()? {
+                Ended::EventsFired => {}
+                ended => return Ok(ended),
+            }
+        }
+        Ok(Ended::ConditionMet)
+    }
+
+    /// Fires the model's next event, after any collectors and observers that are due before it.
+    /// Returns [`Ended::EventsFired`] unless the run ended otherwise.
+    pub fn step(&mut self) -> Result<Ended, RunError> {
+        let events = Some(1);
+        self.run_to(Limit { time: None, events })
+    }
+
+    /// Runs to whichever part of `limit` comes first.
+    pub fn run_to(&mut self, limit: Limit) -> Result<Ended, RunError> {
+        drive(In(limit), self.world_mut())
+    }
+}
+
+/// Reading.
+impl Simulation {
+    /// What the clock reads.
+    pub fn now(&self) -> Time {
+        self.owned.state().agenda.now
+    }
+
+    /// The world.
+    pub fn world(&self) -> &World {
+        self.owned.world()
+    }
+
+    /// The world, to change. The simulation lives in its resources, so do not clear them.
+    #[inline]
+    pub fn world_mut(&mut self) -> &mut World {
+        self.owned.world_mut()
+    }
+
+    /// The agents that have the component `C`, in id order.
+    pub fn agents_with<C: Component>(&mut self) -> Vec<Entity> {
+        let world = self.world_mut();
+        let mut query = world.query_filtered::<(&Agent, Entity), With<C>>();
+        let mut agents: Vec<_> = query
+            .iter(world)
+            .map(|(agent, it)| (agent.id(), it))
+            .collect();
+        agents.sort_unstable_by_key(|&(id, _)| id);
+        agents.into_iter().map(|(_, entity)| entity).collect()
+    }
+
+    /// Every tally, level and counter, to read by id.
+    pub fn measures(&self) -> &Measures {
+        &self.owned.state().measures
+    }
+
+    /// The value of every measure as of now. Reading them changes nothing.
+    pub fn results(&mut self) -> Result<Results, RunError> {
+        Driver::scope(self.world_mut(), Driver::results)
+    }
+
+    /// The points that collectors have recorded under `name`, unless they were streamed.
+    pub fn series(&self, name: &str) -> &[(Time, f64)] {
+        match &Driver::read(self.world()).watchers.series {
+            SeriesSink::Memory(series) => series.get(name).map_or(&[], Vec::as_slice),
+            SeriesSink::Writer(_) => &[],
+        }
+    }
+
+    /// The next `count` pending events in firing order, those of collectors and observers too.
+    /// Takes time in proportion to the whole list.
+    pub fn peek(&self, count: usize) -> Vec<Pending> {
+        let agenda = &self.owned.state().agenda;
+        (agenda.first_pending(count))
+            .map(|(time, order, fired)| Pending {
+                time,
+                order,
+                target: Target::in_world(fired.target, self.world()),
+                event: agenda.kinds.describe(fired.parcel),
+            })
+            .collect()
+    }
+
+    /// How many of the model's events have fired, were dropped and are pending.
+    pub fn events(&self) -> EventCounts {
+        let (state, watchers) = (self.owned.state(), &Driver::read(self.world()).watchers);
+        EventCounts {
+            fired: state.agenda.fired - watchers.fired,
+            dropped: state.dropped,
+            pending: state.agenda.pending().saturating_sub(watchers.pending),
+            bytes: state.agenda.bytes(),
+        }
+    }
+}
+
+/// The model's events so far. Those of collectors and observers are not counted.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct EventCounts {
+    /// Events whose time has come, the dropped ones included.
+    pub fired: u64,
+    /// Events whose target was gone, or whose handler Bevy skipped (as for a `Single` that
+    /// matches nothing).
+    pub dropped: u64,
+    /// Events that have yet to fire.
+    pub pending: usize,
+    /// The memory that the event list holds, values of more than eight bytes aside.
+    pub bytes: usize,
+}

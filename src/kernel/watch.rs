@@ -1,0 +1,280 @@
+//! Collectors, which record, and observers, which watch. Neither can change a result.
+//!
+//! Their systems can only read the world, their events do not keep a run going, and they count
+//! neither as steps nor as events.
+
+use std::{fmt, mem, sync::Arc};
+
+use bevy_ecs::{
+    prelude::*,
+    system::{Adapt, AdapterSystem, BoxedSystem, RunSystemError},
+};
+use indexmap::IndexMap;
+
+use super::{
+    Cause, MODEL, Measures, Order, Simulation, Time, When,
+    driver::Driver,
+    handler::{Outcome, run_guarded},
+    shared::Shared,
+};
+
+/// Adds collectors and observers to a simulation, and can do nothing else to it.
+///
+/// ```
+/// # use evenfall::prelude::*;
+/// #[derive(Component)]
+/// struct Person;
+///
+/// fn census(mut record: Record, people: Query<&Person>) {
+///     record.value("population", people.count() as f64);
+/// }
+///
+/// let mut sim = Simulation::new(Seed::new(1));
+/// sim.spawn(Person);
+/// sim.watch().collect(When::at(0).every(1), census).measure(census);
+/// sim.run_until(2)?;
+/// assert_eq!(sim.series("population").len(), 3);
+/// assert_eq!(sim.results()?["population"], Some(1.0));
+/// # Ok::<(), RunError>(())
+/// ```
+pub struct Watch<'a> {
+    pub(super) simulation: &'a mut Simulation,
+}
+
+impl Watch<'_> {
+    /// What the clock reads.
+    pub fn now(&self) -> Time {
+        self.simulation.now()
+    }
+
+    /// The world, to see what there is to watch.
+    pub fn world(&self) -> &World {
+        self.simulation.world()
+    }
+
+    /// Runs a collector, whose values become points of series. Unless `when` has an ordering, it
+    /// runs at [`Order::JUST_BEFORE_AFTER_ALL`].
+    ///
+    /// # Panics
+    /// If the system takes `Commands` or another deferred parameter.
+    pub fn collect<M>(
+        &mut self,
+        when: When,
+        system: impl IntoSystem<Record<'static>, (), M, System: ReadOnlySystem>,
+    ) -> &mut Self {
+        let system = self.initialize(system);
+        let name = system.name().shortname().to_string();
+        let watchers = &mut Driver::of(self.simulation.world_mut()).watchers;
+        watchers.scheduled.push((system, when.period.is_some()));
+        watchers.pending += 1;
+        let index = watchers.scheduled.len() - 1;
+        let when = when.order(when.order.unwrap_or(Order::JUST_BEFORE_AFTER_ALL));
+        self.simulation.schedule(when, MODEL, Look { index, name });
+        self
+    }
+
+    /// Runs an observer: a system that records nothing, but may print, draw or check.
+    ///
+    /// # Panics
+    /// If the system takes `Commands` or another deferred parameter.
+    pub fn observe<M>(
+        &mut self,
+        when: When,
+        system: impl IntoSystem<(), (), M, System: ReadOnlySystem>,
+    ) -> &mut Self {
+        let system = IntoSystem::into_system(system);
+        let name = system.name();
+        self.collect(when, AdapterSystem::new(WithoutRecord, system, name))
+    }
+
+    /// Runs a collector whenever results are read, usually at the end. Its values are measures.
+    ///
+    /// # Panics
+    /// If the system takes `Commands` or another deferred parameter.
+    pub fn measure<M>(
+        &mut self,
+        system: impl IntoSystem<Record<'static>, (), M, System: ReadOnlySystem>,
+    ) -> &mut Self {
+        let system = self.initialize(system);
+        let watchers = &mut Driver::of(self.simulation.world_mut()).watchers;
+        watchers.measuring.push(system);
+        self
+    }
+
+    fn initialize<M>(&mut self, system: impl IntoSystem<Record<'static>, (), M>) -> Collector {
+        let mut system = IntoSystem::into_system(system);
+        system.initialize(self.simulation.world_mut());
+        assert!(
+            !system.has_deferred(),
+            "`{}` could change the run through its commands; schedule it as a group instead",
+            system.name()
+        );
+        Box::new(system)
+    }
+}
+
+struct WithoutRecord;
+
+impl<S: System<In = (), Out = ()>> Adapt<S> for WithoutRecord {
+    type In = Record<'static>;
+    type Out = ();
+
+    fn adapt(
+        &mut self,
+        _: Record<'_>,
+        run: impl FnOnce(()) -> Result<(), RunSystemError>,
+    ) -> Result<(), RunSystemError> {
+        run(())
+    }
+}
+
+/// Takes a collector's values. It is the collector's first parameter.
+pub struct Record<'a> {
+    pub(super) now: Time,
+    pub(super) measures: &'a Measures,
+    pub(super) sink: &'a mut dyn FnMut(&str, Option<f64>),
+}
+
+impl Record<'_> {
+    /// What the clock reads.
+    pub fn now(&self) -> Time {
+        self.now
+    }
+
+    /// The simulation's tallies, levels and counters, to read by id.
+    pub fn measures(&self) -> &Measures {
+        self.measures
+    }
+
+    /// Records a value under a name. `None` says that there is none, as for the mean of nobody.
+    pub fn value(&mut self, name: &str, value: impl Into<Option<f64>>) {
+        (self.sink)(name, value.into());
+    }
+}
+
+impl SystemInput for Record<'_> {
+    type Param<'i> = Record<'i>;
+    type Inner<'i> = Record<'i>;
+
+    fn wrap(this: Self::Inner<'_>) -> Self::Param<'_> {
+        this
+    }
+}
+
+/// A run's measures by name, in the order in which they were added. `None` means no data.
+pub type Results = IndexMap<String, Option<f64>>;
+
+pub type Collector = BoxedSystem<Record<'static>>;
+type Writer = Box<dyn FnMut(Time, &str, f64) -> Result + Send + Sync>;
+
+/// Where the points of series go.
+pub enum SeriesSink {
+    Memory(IndexMap<String, Vec<(Time, f64)>>),
+    Writer(Writer),
+}
+
+impl Default for SeriesSink {
+    fn default() -> Self {
+        Self::Memory(IndexMap::new())
+    }
+}
+
+impl SeriesSink {
+    pub fn add(&mut self, time: Time, name: &str, value: f64) -> Result {
+        match self {
+            Self::Writer(write) => return write(time, name, value),
+            Self::Memory(series) => match series.get_mut(name) {
+                Some(points) => points.push((time, value)),
+                None => _ = series.insert(name.to_owned(), vec![(time, value)]),
+            },
+        }
+        Ok(())
+    }
+}
+
+#[derive(Default)]
+pub struct Watchers {
+    /// Each with whether it repeats.
+    pub scheduled: Vec<(Collector, bool)>,
+    pub measuring: Vec<Collector>,
+    /// How many of the pending events are theirs.
+    pub pending: usize,
+    /// How many of the fired events were theirs.
+    pub fired: u64,
+    pub series: SeriesSink,
+}
+
+/// The event that runs a collector or an observer.
+#[derive(Clone)]
+pub struct Look {
+    pub index: usize,
+    name: String,
+}
+
+impl fmt::Debug for Look {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "Look({})", self.name)
+    }
+}
+
+impl Watchers {
+    /// Runs the scheduled collector that is due.
+    pub fn look(&mut self, world: &mut World, shared: &Shared, look: &Look) {
+        let (system, repeats) = &mut self.scheduled[look.index];
+        self.fired += 1;
+        self.pending -= usize::from(!*repeats);
+        let now = shared.now();
+        run_collector(system, world, shared, |name, value| {
+            value.map_or(Ok(()), |value| self.series.add(now, name, value))
+        });
+    }
+
+    /// Reads every measure.
+    pub fn results(&mut self, world: &mut World, shared: &Shared) -> Results {
+        let measures = shared.state(world).measures.read(shared.now());
+        let mut results: Results =
+            (measures.map(|(name, value)| (name.to_owned(), value))).collect();
+        for system in &mut self.measuring {
+            run_collector(system, world, shared, |name, value| {
+                match results.insert(name.to_owned(), value) {
+                    Some(_) => Err(format!("two measures are named `{name}`").into()),
+                    None => Ok(()),
+                }
+            });
+        }
+        results
+    }
+
+    pub fn systems(&mut self) -> impl Iterator<Item = &mut Collector> {
+        (self.scheduled.iter_mut().map(|(system, _)| system)).chain(&mut self.measuring)
+    }
+}
+
+fn run_collector(
+    system: &mut Collector,
+    world: &mut World,
+    shared: &Shared,
+    mut accept: impl FnMut(&str, Option<f64>) -> Result,
+) {
+    // The system borrows the world, which holds the measures, so they are lent from outside it.
+    let measures = mem::take(&mut shared.state(world).measures);
+    let mut refusal = None;
+    let record = Record {
+        now: shared.now(),
+        measures: &measures,
+        sink: &mut |name, value| {
+            if refusal.is_none() {
+                refusal = accept(name, value).err();
+            }
+        },
+    };
+    let cause = match run_guarded(&mut **system, record, world) {
+        Outcome::Failed(cause) => Some(*cause),
+        _ => refusal.map(|error| Cause::Failed(Arc::new(error))),
+    };
+    let state = shared.state(world);
+    state.measures = measures;
+    if let Some(cause) = cause {
+        (state.agenda).fail(system.name().shortname().to_string(), MODEL, cause);
+    }
+}

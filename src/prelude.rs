@@ -1,0 +1,12 @@
+//! All that a model usually needs, Bevy's own prelude included.
+
+pub use bevy_ecs::{self, prelude::*};
+
+pub use crate::{
+    kernel::{
+        Agent, AgentId, Clock, CounterId, Due, Ended, EventHandle, Group, LevelId, MODEL, Order,
+        Plugin, Record, RunError, Sim, Simulation, Stop, Sweep, TallyId, Time, Watch, When,
+    },
+    model::{DataPath, Invalid, Model},
+    random::{Delay, Dist, Law, Sampler, Seed, Stream},
+};

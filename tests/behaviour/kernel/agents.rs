@@ -1,0 +1,92 @@
+//! Ids and draws that do not depend on storage order or on other agents.
+
+use evenfall::{prelude::*, random::Key};
+
+#[derive(Component, Clone, Copy)]
+struct Family(u64);
+
+#[derive(Component)]
+struct Unused;
+
+#[derive(Clone, Debug)]
+struct Greet;
+
+#[derive(Resource, Default)]
+struct Greeted(Vec<AgentId>);
+
+/// Twenty years of births, deaths and tied events. Returns the living and the order of the events.
+fn history(founders: impl Iterator<Item = u64>, mark: bool) -> (Vec<(Agent, u64)>, Vec<AgentId>) {
+    let mut sim = Simulation::new(Seed::new(7));
+    for id in founders {
+        let agent = sim.sim().agent_with_id(AgentId(id));
+        let mut founder = sim.world_mut().spawn((agent, Family(id)));
+        if mark && id % 3 == 0 {
+            founder.insert(Unused);
+        }
+    }
+    sim.insert_resource(Greeted::default());
+    sim.add_handler(
+        |due: Due<Greet>, agents: Query<&Agent>, mut all: ResMut<Greeted>| {
+            all.0.push(agents.get(due.target).unwrap().id());
+        },
+    );
+    let fate = sim.stream("fate");
+    let year = move |mut sweep: Sweep, people: Query<(Entity, &Agent, &Family)>| {
+        let year = fate.occasion(sweep.now());
+        for (entity, agent, &family) in &people {
+            match year.draws(agent).uniform() {
+                ..0.1 => sweep.despawn(agent, entity),
+                ..0.15 => (0..2).for_each(|_| sweep.spawn_child(agent, family)),
+                ..0.3 => sweep.schedule(agent, When::after(0.5), entity, Greet),
+                _ => {}
+            }
+        }
+    };
+    sim.schedule_group(When::at(1).every(1), year);
+    sim.run_until(20).unwrap();
+    let mut people = sim.world_mut().query::<(&Agent, &Family)>();
+    let mut living: Vec<_> = people.iter(sim.world()).map(|(a, f)| (*a, f.0)).collect();
+    living.sort();
+    (living, sim.world().resource::<Greeted>().0.clone())
+}
+
+#[test]
+fn storage_order_does_not_show() {
+    let plain = history(0..300, false);
+    assert!(plain.0.iter().any(|it| it.0.id().0 >= 300) && !plain.1.is_empty());
+    assert_eq!(history((0..300).rev(), true), plain);
+}
+
+#[test]
+fn dropping_a_family_changes_no_other_familys_fate() {
+    let keys = |living: Vec<(Agent, u64)>| -> Vec<(Key, u64)> {
+        let others = living.into_iter().filter(|it| it.1 >= 20);
+        others
+            .map(|(agent, family)| (agent.key(), family))
+            .collect()
+    };
+    assert_eq!(
+        keys(history(20..300, false).0),
+        keys(history(0..300, false).0)
+    );
+}
+
+#[test]
+fn twins_have_their_own_ids_and_keys() {
+    let living = history(0..300, false).0;
+    let keys: std::collections::HashSet<_> = living.iter().map(|it| it.0.key()).collect();
+    assert_eq!(keys.len(), living.len());
+    assert!(living.is_sorted_by(|a, b| a.0.id() < b.0.id()));
+}
+
+#[test]
+fn a_birth_does_not_change_an_immigrants_draws() {
+    let immigrant = |births: usize| {
+        let mut sim = Simulation::new(Seed::new(1));
+        let parent = sim.sim().new_agent();
+        (0..births).for_each(|_| _ = sim.sim().child_of(&parent));
+        sim.sim().new_agent()
+    };
+    assert_eq!(immigrant(3).key(), immigrant(0).key());
+    assert_ne!(immigrant(3).id(), immigrant(0).id());
+}

@@ -4,6 +4,7 @@
 //! up, and all are purged whenever they outnumber the live ones, so memory stays flat.
 
 use bevy_ecs::entity::Entity;
+use serde::{Deserialize, Serialize};
 use slab::Slab;
 
 use super::{
@@ -20,7 +21,7 @@ pub const MODEL: Entity = Entity::PLACEHOLDER;
 /// Names a scheduled event, to cancel or reschedule it. Once the event is over it names nothing.
 ///
 /// The default handle never names anything, so a component can hold one from the start.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct EventHandle {
     ticket: u32,
     first_rank: Rank,
@@ -268,7 +269,13 @@ impl Agenda {
             return;
         }
         ticket.depth = self.chain.extend();
+        self.check_chain(index);
+    }
+
+    #[inline]
+    fn check_chain(&mut self, index: u32) {
         if self.chain.is_past_limits() {
+            let ticket = &self.tickets[index as usize];
             let (event, target) = (self.kinds.describe(ticket.parcel()), ticket.target);
             if let Some(events) = self.chain.suspect(event.clone()) {
                 self.fail(event, target, Cause::EndlessLoop(events));
@@ -278,8 +285,9 @@ impl Agenda {
 
     #[inline(never)]
     fn fire_tracked(&mut self, index: u32) -> Fired {
+        self.chain.follow(self.tickets[index as usize].depth);
+        self.check_chain(index);
         let ticket = &mut self.tickets[index as usize];
-        self.chain.follow(ticket.depth);
         let (target, mut parcel) = (ticket.target, ticket.parcel());
         let repeat = ticket.cadence.as_mut().map(|cadence| cadence.next_time());
         if let Some(time) = repeat.filter(|&time| time < f64::INFINITY) {

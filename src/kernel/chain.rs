@@ -55,7 +55,7 @@ impl Chain {
         self.depth.0 >= MAX_DEPTH || self.growth > MAX_GROWTH
     }
 
-    /// Notes an event scheduled past the limits. Returns the loop's events once enough are known.
+    /// Notes an event scheduled or fired past the limits. Returns the loop's events once enough are known.
     #[cold]
     pub fn suspect(&mut self, event: String) -> Option<Vec<String>> {
         if self.suspects.len() < 8 && !self.suspects.contains(&event) {

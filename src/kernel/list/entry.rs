@@ -3,6 +3,7 @@
 use std::cmp::Ordering;
 
 use bevy_ecs::entity::Entity;
+use serde::{Deserialize, Serialize};
 
 use crate::kernel::{
     Order, Time,
@@ -10,7 +11,7 @@ use crate::kernel::{
 };
 
 /// An event's number in the order of scheduling, with its kind and whether it is tracked.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Rank(u64);
 
 impl Rank {

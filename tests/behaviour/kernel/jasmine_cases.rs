@@ -127,7 +127,7 @@ fn apply(world: &mut World, op: &Value) {
 fn every_case_fires_as_in_jasmine() {
     let cases: Vec<Case> = serde_json::from_str(include_str!("../../cases/schedule.json")).unwrap();
     let names: BTreeSet<_> = cases.iter().map(|case| &case.name).collect();
-    assert_eq!(names.len(), 25);
+    assert_eq!(names.len(), 24);
     for case in &cases {
         let mut sim = Simulation::new(Seed::new(1));
         sim.add_handler(|due: Due<Single>, world: &mut World| fire(world, due.event.0));

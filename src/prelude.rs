@@ -7,6 +7,6 @@ pub use crate::{
         Agent, AgentId, Clock, CounterId, Due, Ended, EventHandle, Group, LevelId, MODEL, Order,
         Plugin, Record, RunError, Sim, Simulation, Stop, Sweep, TallyId, Time, Watch, When,
     },
-    model::{DataPath, Invalid, Model},
+    model::{DataPath, Invalid, Model, Setup},
     random::{Delay, Dist, Law, Sampler, Seed, Stream},
 };

@@ -2,10 +2,16 @@
 
 mod data_path;
 mod invalid;
+#[cfg(feature = "tables")]
+mod output;
 #[cfg(feature = "cli")]
 pub mod scenario;
+mod setup;
 mod steps;
 
 pub use data_path::DataPath;
 pub use invalid::Invalid;
+#[cfg(feature = "tables")]
+pub use output::{OutputTable, Outputs};
+pub use setup::Setup;
 pub use steps::Model;

@@ -2,6 +2,7 @@
 
 use bevy_ecs::error::Result;
 
+use super::Setup;
 use crate::{
     kernel::{Simulation, Watch},
     random::Seed,
@@ -15,7 +16,7 @@ use crate::{
 pub trait Model: Send + Sync {
     /// Checks the parameters against each other and loads input files, once for all replications.
     /// Return an [`Invalid`](super::Invalid) to point at a line of the scenario file.
-    fn prepare(&mut self) -> Result {
+    fn prepare(&mut self, _setup: &mut Setup) -> Result {
         Ok(())
     }
 

@@ -1,0 +1,1 @@
+//! Replications, scenarios and sweeps.

@@ -1,1 +1,45 @@
-//! Rows in.
+//! Tables in: the rows of a file or database become the caller's serde structs.
+//!
+//! Each format yields the same cells, and one deserializer turns cells into fields, so a table
+//! means the same in every format. A file is read as its author meant it or refused with a
+//! [`ReadError`] that names the place; nothing that could be read in two ways is guessed.
+//!
+//! ```
+//! use evenfall::table::Source;
+//!
+//! #[derive(serde::Deserialize)]
+//! struct Person {
+//!     age: u8,
+//!     partner_id: Option<u64>,
+//! }
+//!
+//! # let folder = tempfile::tempdir()?;
+//! std::fs::write(folder.path().join("persons.csv"), "Age;Partner ID\n34;2\n7;NA\n")?;
+//! let persons: Vec<Person> = Source::find(&folder, "persons")?.read()?;
+//! assert_eq!((persons[1].age, persons[1].partner_id), (7, None));
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+
+mod cell;
+mod error;
+mod field;
+mod grid;
+mod header;
+pub(crate) mod names;
+mod number;
+#[cfg(feature = "parquet")]
+mod parquet;
+mod row;
+mod source;
+#[cfg(feature = "sqlite")]
+mod sqlite;
+#[cfg(feature = "stata")]
+mod stata;
+mod text;
+#[cfg(feature = "spreadsheets")]
+mod workbook;
+
+pub use error::{Origin, ReadError};
+pub(crate) use grid::Grid;
+pub use row::Row;
+pub use source::Source;

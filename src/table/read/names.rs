@@ -1,0 +1,122 @@
+//! Matching names as people type them: `Partner ID` is `partner_id`, and `not employed` is
+//! `NotEmployed`. An exact match always wins over a loose one.
+
+use unicode_normalization::UnicodeNormalization;
+
+/// The name in lower case without spaces, underscores and hyphens. Those that tell numbers apart
+/// stay, so that `1-5` is not `15` and `-1` is not `1`.
+pub(crate) fn fold(name: &str) -> String {
+    let mut folded = String::with_capacity(name.len());
+    let mut gap = None;
+    let add = |letter: char| {
+        if letter.is_whitespace() || matches!(letter, '_' | '-' | '\u{feff}') {
+            gap = Some(letter);
+            return;
+        }
+        match (gap.take(), folded.chars().next_back()) {
+            (Some('-'), None) | (Some(_), Some('0'..='9')) if letter.is_ascii_digit() => {
+                folded.push('-');
+            }
+            _ => {}
+        }
+        folded.extend(letter.to_lowercase());
+    };
+    if name.is_ascii() {
+        name.chars().for_each(add);
+    } else {
+        name.nfkc().for_each(add);
+    }
+    folded
+}
+
+/// The positions of the names that equal `name` or, if there is none, that match it loosely.
+pub(crate) fn matches(name: &str, among: &[impl AsRef<str>]) -> Vec<usize> {
+    let positions = |test: &dyn Fn(&str) -> bool| -> Vec<usize> {
+        (0..among.len())
+            .filter(|&i| test(among[i].as_ref()))
+            .collect()
+    };
+    let exact = positions(&|other| other == name);
+    if !exact.is_empty() {
+        return exact;
+    }
+    let folded = fold(name);
+    positions(&|other| fold(other) == folded)
+}
+
+/// The position of the one name that matches.
+pub(crate) fn find(name: &str, among: &[impl AsRef<str>]) -> Option<usize> {
+    match matches(name, among)[..] {
+        [only] => Some(only),
+        _ => None,
+    }
+}
+
+/// For a message about an unknown name: the nearest known one, if any is near, and the list.
+pub(crate) fn suggest(name: &str, among: &[impl AsRef<str>]) -> String {
+    let folded = fold(&quote(name));
+    let nearest = among
+        .iter()
+        .map(|other| quote(other.as_ref()))
+        .map(|other| {
+            (
+                strsim::normalized_damerau_levenshtein(&folded, &fold(&other)),
+                other,
+            )
+        })
+        .filter(|(likeness, _)| *likeness > 0.6)
+        .max_by(|a, b| a.0.total_cmp(&b.0));
+    match nearest {
+        Some((_, other)) => format!("the nearest is {other}, among {}", list(among)),
+        None => format!("there are {}", list(among)),
+    }
+}
+
+/// The first dozen names, quoted.
+pub(crate) fn list(names: &[impl AsRef<str>]) -> String {
+    const SHOWN: usize = 12;
+    let shown: Vec<_> = names
+        .iter()
+        .take(SHOWN)
+        .map(|name| quote(name.as_ref()))
+        .collect();
+    match names.len() {
+        0 => "none".to_owned(),
+        1..=SHOWN => shown.join(", "),
+        count => format!("{} and {} more", shown.join(", "), count - SHOWN),
+    }
+}
+
+/// Text from a file, made short and safe to print on one line.
+pub(crate) fn quote(text: &str) -> String {
+    const SHOWN: usize = 60;
+    let mut quoted = String::from('`');
+    for (position, letter) in text.chars().take(SHOWN + 1).enumerate() {
+        match letter {
+            _ if position == SHOWN => quoted.push('…'),
+            _ if letter.is_control() => quoted.extend(letter.escape_default()),
+            _ => quoted.push(letter),
+        }
+    }
+    quoted + "`"
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn loose_matching_keeps_numbers_apart() {
+        assert_eq!(find("Partner ID", &["id", "partner_id"]), Some(1));
+        assert_eq!(find("Marie\u{301}", &["marié"]), Some(0));
+        assert_eq!(find("cut 1", &["Cut1"]), Some(0));
+        assert_eq!(find("1-5", &["15"]), None);
+        assert_eq!(find("-1", &["1"]), None);
+    }
+
+    #[test]
+    fn an_exact_match_settles_a_tie() {
+        assert_eq!(find("age", &["Age", "age"]), Some(1));
+        assert_eq!(find("AGE", &["Age", "age"]), None);
+    }
+}

@@ -1,0 +1,259 @@
+//! CSV and TSV, plain or gzipped, in any encoding. Rows are numbered by the line they start on.
+
+use std::io::{self, Read};
+
+use chardetng::{EncodingDetector, Iso2022JpDetection, Utf8Detection};
+use csv::StringRecord;
+use encoding_rs::{Encoding, UTF_8};
+use encoding_rs_io::DecodeReaderBytesBuilder;
+
+use super::cell::Cell;
+use super::error::{Origin, ReadError};
+use super::header::{Header, Line, Request, SAMPLE_ROWS, Totals};
+use super::number::Decimal;
+use super::row::Row;
+use super::source::Source;
+
+const CHUNK: u64 = 1 << 16;
+/// A line that is added after the file's last. The csv crate lets a quote that is never closed
+/// swallow the rest of the file; it then swallows this too, which shows.
+const END: &str = "\u{4}end";
+
+pub(super) fn scan(request: &mut Request<'_>, gzipped: bool) -> Result<Header, ReadError> {
+    let origin = request.source.origin();
+    let (mut records, separator) = Records::open(request.source, gzipped)?;
+    let mut record = StringRecord::new();
+    let mut top = Vec::new();
+    while top.len() < SAMPLE_ROWS
+        && let Some(line) = records.next(&mut record)?
+    {
+        top.push((line, record.clone()));
+    }
+    let lines: Vec<Line<'_>> = top
+        .iter()
+        .map(|(line, cells)| (*line, cells.iter().map(cell).collect()))
+        .collect();
+    // Semicolons are what spreadsheets write where the comma marks decimals.
+    let decimal = if separator == b';' {
+        Decimal::Unknown
+    } else {
+        Decimal::Assumed
+    };
+    let (header, position) = request.header_in(origin, &lines, decimal)?;
+
+    let named = header
+        .names
+        .iter()
+        .rposition(|name| !name.is_empty())
+        .map_or(0, |last| last + 1);
+    let usual = top.get(position + 1).map_or(0, |(_, first)| first.len());
+    let mut totals = Totals::default();
+    let mut visit = |number: u64, record: &StringRecord| {
+        // Separators may trail, but only throughout: in one row they are a sign of shifted cells.
+        let fits = record.len() >= named
+            && [usual, header.names.len()].contains(&record.len())
+            && (named..record.len()).all(|column| record[column].trim().is_empty());
+        if !fits {
+            return Err(misfit(record, named, &header.origin).in_row(number));
+        }
+        totals.note(number, &first_filled(record).unwrap_or(Cell::Empty));
+        let cells = &|column| record.get(column).map_or(Cell::Empty, cell);
+        (request.visit)(&Row {
+            header: &header,
+            number,
+            cells,
+        })
+    };
+    for (line, record) in &top[position + 1..] {
+        visit(*line, record)?;
+    }
+    while let Some(line) = records.next(&mut record)? {
+        visit(line, &record)?;
+    }
+    totals.check(&header.origin)?;
+    Ok(header)
+}
+
+#[inline]
+fn cell(text: &str) -> Cell<'_> {
+    // The csv crate takes a quote that follows a space for part of the value.
+    let quoted = || text.trim().strip_prefix('"')?.strip_suffix('"');
+    match text.starts_with(' ').then(quoted).flatten() {
+        Some(inner) if inner.contains('"') => Cell::Text(inner.replace("\"\"", "\"").into()),
+        Some(inner) => Cell::from_text(inner),
+        None => Cell::from_text(text),
+    }
+}
+
+fn first_filled(record: &StringRecord) -> Option<Cell<'_>> {
+    record
+        .iter()
+        .map(cell)
+        .find(|cell| !matches!(cell, Cell::Empty))
+}
+
+#[cold]
+fn misfit(record: &StringRecord, named: usize, origin: &Origin) -> ReadError {
+    let remedy = if record.len() < named {
+        "fill in the row, or delete it if it is a note"
+    } else if record.iter().any(|text| text.starts_with(" \"")) {
+        "remove the space before the opening quote"
+    } else {
+        "put quotes around a value that contains the separator, and name every column"
+    };
+    let first = super::names::quote(&record[0]);
+    origin.error(format_args!(
+        "the row that starts with {first} has {} cells where the header names {named}; {remedy}",
+        record.len()
+    ))
+}
+
+/// The records of a file that are not blank.
+struct Records {
+    reader: csv::Reader<Box<dyn Read>>,
+    origin: Origin,
+}
+
+impl Records {
+    /// Also gives the separator.
+    fn open(source: &Source, gzipped: bool) -> Result<(Self, u8), ReadError> {
+        let origin = source.origin();
+        let bytes = || -> Result<Box<dyn Read>, ReadError> {
+            let file = source.open()?;
+            Ok(if gzipped {
+                Box::new(flate2::read::MultiGzDecoder::new(file))
+            } else {
+                Box::new(file)
+            })
+        };
+        let encoding = match &source.encoding {
+            Some(label) => Encoding::for_label(label.as_bytes()).ok_or_else(|| {
+                origin.error(format_args!(
+                    "`{label}` is no encoding; write one like `windows-1252`"
+                ))
+            })?,
+            None => detect_encoding(bytes()?).map_err(|cause| origin.unreadable(cause))?,
+        };
+        // UTF-8 passes as it is, so that a bad byte is an error and not a replacement character.
+        let decoded = DecodeReaderBytesBuilder::new()
+            .encoding((encoding != UTF_8).then_some(encoding))
+            .bom_override(true)
+            .utf8_passthru(true)
+            .strip_bom(true)
+            .build(bytes()?);
+        let mut text = LineFeeds {
+            text: decoded,
+            after_return: false,
+        };
+        let mut start = Vec::new();
+        (&mut text)
+            .take(CHUNK)
+            .read_to_end(&mut start)
+            .map_err(|cause| origin.unreadable(cause))?;
+        if start.iter().take(8).any(|&byte| byte == 0) {
+            return Err(origin.error(
+                "it is not text, or is UTF-16 with no byte-order mark; correct the extension, or \
+                 give the source `encoding: \"utf-16le\"`",
+            ));
+        }
+        let separator = match source.separator {
+            Some(separator) if separator.is_ascii() => separator as u8,
+            Some(_) => return Err(origin.error("`separator` must be an ASCII character")),
+            None => detect_separator(&start),
+        };
+        let whole = io::Cursor::new(start)
+            .chain(text)
+            .chain(io::Cursor::new(format!("\n{END}\n")));
+        let reader = csv::ReaderBuilder::new()
+            .delimiter(separator)
+            .has_headers(false)
+            .flexible(true)
+            .buffer_capacity(CHUNK as usize)
+            .from_reader(Box::new(whole) as Box<dyn Read>);
+        Ok((Self { reader, origin }, separator))
+    }
+
+    /// Reads the next record and gives its line.
+    fn next(&mut self, record: &mut StringRecord) -> Result<Option<u64>, ReadError> {
+        loop {
+            let before = self.reader.position().line();
+            let outcome = self.reader.read_record(record);
+            // A record's own position is that of any empty lines above it, so count from its end.
+            let mut line = self.reader.position().line() - 1;
+            if line > before {
+                line -= record.as_slice().matches('\n').count() as u64;
+            }
+            match outcome {
+                Ok(false) => return Ok(None),
+                Ok(true) if record.as_slice() == END => {}
+                Ok(true) if record.as_slice().trim_end_matches('\n').ends_with(END) => {
+                    let problem = "a quote opens here and is never closed; close or remove it";
+                    return Err(self.origin.error(problem).in_row(line + 1));
+                }
+                Ok(true) if first_filled(record).is_none() => {}
+                Ok(true) => return Ok(Some(line)),
+                Err(cause) if cause.is_io_error() => return Err(self.origin.unreadable(cause)),
+                Err(_) => {
+                    let problem =
+                        "the text is not UTF-8 like that above it; save the file as UTF-8";
+                    return Err(self.origin.error(problem).in_row(line));
+                }
+            }
+        }
+    }
+}
+
+/// Only bytes beyond ASCII tell encodings apart, and the first of them may come late.
+fn detect_encoding(mut bytes: impl Read) -> io::Result<&'static Encoding> {
+    let mut detector = EncodingDetector::new(Iso2022JpDetection::Deny);
+    let (mut chunk, mut telling_chunks) = (Vec::new(), 0);
+    while telling_chunks < 2 {
+        chunk.clear();
+        let last = (&mut bytes).take(CHUNK).read_to_end(&mut chunk)? == 0;
+        telling_chunks += usize::from(detector.feed(&chunk, last));
+        if last {
+            break;
+        }
+    }
+    Ok(detector.guess(None, Utf8Detection::Allow))
+}
+
+/// Other separators that the sniffer knows, such as spaces, would split a single column of text.
+fn detect_separator(start: &[u8]) -> u8 {
+    let mut sniffer = csv_nose::Sniffer::new();
+    sniffer.sample_size(csv_nose::SampleSize::Records(30));
+    let found = sniffer
+        .sniff_bytes(start)
+        .ok()
+        .map(|found| found.dialect.delimiter);
+    found
+        .filter(|separator| b";\t|".contains(separator))
+        .unwrap_or(b',')
+}
+
+/// Ends every line with a line feed alone, the only line end that the csv crate counts.
+struct LineFeeds<R> {
+    text: R,
+    after_return: bool,
+}
+
+impl<R: Read> Read for LineFeeds<R> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        loop {
+            let length = self.text.read(buffer)?;
+            if length == 0 || !(self.after_return || buffer[..length].contains(&b'\r')) {
+                return Ok(length);
+            }
+            let mut kept = 0;
+            for position in 0..length {
+                let byte = buffer[position];
+                buffer[kept] = if byte == b'\r' { b'\n' } else { byte };
+                kept += usize::from(!(self.after_return && byte == b'\n'));
+                self.after_return = byte == b'\r';
+            }
+            if kept > 0 {
+                return Ok(kept);
+            }
+        }
+    }
+}

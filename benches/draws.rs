@@ -59,13 +59,22 @@ fn records(criterion: &mut Criterion) {
             }
         });
     });
-    group.bench_function("level", |bencher| {
+    // Back to back, each record waits for the last one's stores. A model does other work between.
+    group.bench_function("tally_8_in_turn", |bencher| {
+        let mut tallies = vec![Tally::new(); 8];
         bencher.iter(|| {
-            let (mut level, mut now) = (Level::new(0.0, 0.0), 0.0);
-            for wait in waits() {
-                now += wait;
-                black_box(&mut level).set(now, wait);
+            for (turn, wait) in waits().enumerate() {
+                tallies[turn % 8].record(wait);
             }
+        });
+    });
+    group.bench_function("level_8_in_turn", |bencher| {
+        bencher.iter(|| {
+            let mut levels = black_box(vec![Level::new(0.0, 0.0); 8]);
+            for (turn, wait) in waits().enumerate() {
+                levels[turn % 8].set(turn as f64, wait);
+            }
+            levels
         });
     });
     group.bench_function("sum", |bencher| {

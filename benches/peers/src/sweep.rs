@@ -8,7 +8,6 @@ use crate::{Generator, Timing, execute, generator};
 
 define_entity!(Person);
 define_property!(struct Age(u8), Person);
-define_property!(struct Alive(bool), Person, default_const = Alive(true));
 
 struct Rules {
     generator: Generator,
@@ -42,6 +41,7 @@ impl Rules {
 
 // Taken out for the length of a year, so that the loop does not fetch it for each person.
 define_data_plugin!(Demography, Option<Rules>, Some(Rules::new()));
+define_data_plugin!(Living, Vec<PersonId>, Vec::new());
 define_data_plugin!(Ages, Vec<u8>, stationary_ages());
 
 /// Returns the time taken and the agent-years lived.
@@ -68,38 +68,32 @@ fn run_years(context: &mut Context, year: fn(&mut Context, &mut Rules)) -> Timin
     )
 }
 
-fn add_person(context: &mut Context, age: u8) {
+fn add_person(context: &mut Context, age: u8) -> PersonId {
     context
         .add_entity(with!(Person, Age(age)))
-        .expect("only the age is required");
+        .expect("only the age is required")
 }
 
-/// ixa cannot remove an entity, so the dead are marked and skipped.
+/// ixa cannot remove an entity. Listing the living is faster than marking and skipping the dead.
 pub fn entities() -> Timing {
     let mut context = Context::new();
-    stationary_ages()
+    let people = stationary_ages()
         .into_iter()
-        .for_each(|age| add_person(&mut context, age));
+        .map(|age| add_person(&mut context, age))
+        .collect();
+    *context.get_data_mut(Living) = people;
     let (elapsed, agent_years) = run_years(&mut context, |context, rules| {
-        let mut births = 0;
-        for person in context.get_entity_iterator::<Person>() {
-            if context.get_property::<Person, Alive>(person).0 {
-                let age = context.get_property::<Person, Age>(person).0 + 1;
-                if rules.survives(age, &mut births) {
-                    context.set_property(person, Age(age));
-                } else {
-                    context.set_property(person, Alive(false));
-                }
-            }
-        }
-        (0..births).for_each(|_| add_person(context, 0));
+        let (mut living, mut births) = (std::mem::take(context.get_data_mut(Living)), 0);
+        living.retain(|&person| {
+            let age = context.get_property::<Person, Age>(person).0 + 1;
+            context.set_property(person, Age(age));
+            rules.survives(age, &mut births)
+        });
+        living.extend((0..births).map(|_| add_person(context, 0)));
+        *context.get_data_mut(Living) = living;
     });
-    let living = (context.get_entity_iterator::<Person>())
-        .filter(|&person| context.get_property::<Person, Alive>(person).0);
-    check(
-        agent_years,
-        living.map(|person| context.get_property::<Person, Age>(person).0),
-    );
+    let age = |&person| context.get_property::<Person, Age>(person).0;
+    check(agent_years, context.get_data(Living).iter().map(age));
     (elapsed, agent_years)
 }
 

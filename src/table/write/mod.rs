@@ -92,8 +92,8 @@ impl TableWriter {
         })
     }
 
-    /// Names the first columns, before any row is written. Plain values need this, and it gives
-    /// a table without rows its header.
+    /// Names the first columns. Plain values need this, and it gives a table without rows its
+    /// header. Panics after a row or an example has been given.
     #[must_use]
     pub fn with_columns(mut self, names: impl IntoIterator<Item: AsRef<str>>) -> Self {
         self.batch.add_columns(names);
@@ -101,7 +101,7 @@ impl TableWriter {
     }
 
     /// Takes the columns' names and types from `example` without writing it, so that they hold
-    /// even if the table stays empty or a column holds only `None`.
+    /// even if the table stays empty or a column holds only `None`. Panics after a row.
     pub fn with_columns_of(mut self, example: &impl Serialize) -> Result<Self, WriteError> {
         self.attempt(|writer| writer.batch.learn(example))?;
         Ok(self)

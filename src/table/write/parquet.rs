@@ -9,14 +9,14 @@ use std::io::{self, Seek};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use parquet::basic::{Compression, LogicalType, Repetition, Type as Physical};
+use parquet::basic::{Compression, Encoding, LogicalType, Repetition, Type as Physical};
 use parquet::column::writer::{ColumnCloseResult, ColumnWriter, ColumnWriterImpl};
 use parquet::data_type::{ByteArray, DataType};
 use parquet::errors::{ParquetError, Result};
 use parquet::file::metadata::KeyValue;
 use parquet::file::properties::{EnabledStatistics, WriterProperties};
 use parquet::file::writer::{SerializedFileWriter, SerializedRowGroupWriter};
-use parquet::schema::types::Type;
+use parquet::schema::types::{ColumnPath, Type};
 
 use super::batch::{Column, Kind};
 use super::{FORMAT_VERSION, Format, WriteProblem};
@@ -60,19 +60,32 @@ impl Parquet {
         let schema = Type::group_type_builder("schema").with_fields(fields);
         let version = FORMAT_VERSION.to_string();
         let version = KeyValue::new("evenfall.format_version".to_owned(), version);
-        let properties = WriterProperties::builder()
+        let mut properties = WriterProperties::builder()
             .set_compression(Compression::SNAPPY)
             // Page indexes would stay in memory until the end, and grow with the file.
             .set_statistics_enabled(EnabledStatistics::Chunk)
             .set_offset_index_disabled(true)
-            // Ids and measurements soon outgrow this and go on without a dictionary.
+            // Measurements soon outgrow this and go on without a dictionary.
             .set_dictionary_page_size_limit(32 << 10)
-            .set_key_value_metadata(Some(vec![version]))
-            .build();
+            .set_key_value_metadata(Some(vec![version]));
+        for column in columns {
+            let path = ColumnPath::from(column.name.as_str());
+            properties = match column.kind {
+                // Faster than a dictionary, and sorted ids shrink to almost nothing.
+                Kind::Integer | Kind::Unsigned => properties
+                    .set_column_dictionary_enabled(path.clone(), false)
+                    .set_column_encoding(path, Encoding::DELTA_BINARY_PACKED),
+                // The range of a column of labels is slow to find, and seldom lets a reader skip.
+                Kind::Text => {
+                    properties.set_column_statistics_enabled(path, EnabledStatistics::None)
+                }
+                _ => properties,
+            };
+        }
         self.file.set_len(0)?;
         self.file.rewind()?;
         let file = self.file.try_clone()?;
-        SerializedFileWriter::new(file, schema.build()?.into(), properties.into())
+        SerializedFileWriter::new(file, schema.build()?.into(), properties.build().into())
     }
 
     fn retype(

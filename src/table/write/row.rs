@@ -2,6 +2,8 @@
 //!
 //! A field or a map's key names a cell. Structs, maps, tuples and slices may nest wherever no name
 //! has been given yet, and simply stand side by side.
+//!
+//! Inlining is forced so that checking a field's name is a comparison with a constant, not a call.
 
 use std::fmt::Display;
 
@@ -38,7 +40,7 @@ pub(super) struct RowSplitter<'a> {
 }
 
 impl<'a> RowSplitter<'a> {
-    #[inline]
+    #[inline(always)]
     pub fn new(batch: &'a mut Batch) -> Self {
         Self {
             batch,
@@ -59,7 +61,7 @@ impl<'a> RowSplitter<'a> {
         Ok(())
     }
 
-    #[inline]
+    #[inline(always)]
     fn open(self, what: &str) -> Result<Parts<'a>, Misfit> {
         match self.role {
             Role::Part => Ok(Parts {
@@ -95,57 +97,57 @@ impl<'a> ser::Serializer for RowSplitter<'a> {
     type SerializeTupleVariant = Impossible<(), Misfit>;
     type SerializeStructVariant = Impossible<(), Misfit>;
 
-    #[inline]
+    #[inline(always)]
     fn serialize_bool(self, value: bool) -> Outcome {
         self.put(Value::Bool(value))
     }
 
-    #[inline]
+    #[inline(always)]
     fn serialize_i8(self, value: i8) -> Outcome {
         self.serialize_i64(value.into())
     }
 
-    #[inline]
+    #[inline(always)]
     fn serialize_i16(self, value: i16) -> Outcome {
         self.serialize_i64(value.into())
     }
 
-    #[inline]
+    #[inline(always)]
     fn serialize_i32(self, value: i32) -> Outcome {
         self.serialize_i64(value.into())
     }
 
-    #[inline]
+    #[inline(always)]
     fn serialize_u8(self, value: u8) -> Outcome {
         self.serialize_i64(value.into())
     }
 
-    #[inline]
+    #[inline(always)]
     fn serialize_u16(self, value: u16) -> Outcome {
         self.serialize_i64(value.into())
     }
 
-    #[inline]
+    #[inline(always)]
     fn serialize_u32(self, value: u32) -> Outcome {
         self.serialize_i64(value.into())
     }
 
-    #[inline]
+    #[inline(always)]
     fn serialize_i64(self, value: i64) -> Outcome {
         self.put(Value::Integer(value))
     }
 
-    #[inline]
+    #[inline(always)]
     fn serialize_u64(self, value: u64) -> Outcome {
         self.put(Value::Unsigned(value))
     }
 
-    #[inline]
+    #[inline(always)]
     fn serialize_f32(self, value: f32) -> Outcome {
         self.put(Value::Float32(value))
     }
 
-    #[inline]
+    #[inline(always)]
     fn serialize_f64(self, value: f64) -> Outcome {
         self.put(Value::Float(value))
     }
@@ -154,7 +156,7 @@ impl<'a> ser::Serializer for RowSplitter<'a> {
         self.serialize_str(value.encode_utf8(&mut [0; 4]))
     }
 
-    #[inline]
+    #[inline(always)]
     fn serialize_str(self, value: &str) -> Outcome {
         self.put(Value::Text(value))
     }
@@ -163,11 +165,12 @@ impl<'a> ser::Serializer for RowSplitter<'a> {
         self.refuse("bytes")
     }
 
-    #[inline]
+    #[inline(always)]
     fn serialize_none(self) -> Outcome {
         self.put(Value::Empty)
     }
 
+    #[inline(always)]
     fn serialize_some<T: Serialize + ?Sized>(self, value: &T) -> Outcome {
         value.serialize(self)
     }
@@ -180,11 +183,12 @@ impl<'a> ser::Serializer for RowSplitter<'a> {
         self.serialize_str(name)
     }
 
-    #[inline]
+    #[inline(always)]
     fn serialize_unit_variant(self, _: &str, _: u32, variant: &str) -> Outcome {
         self.serialize_str(variant)
     }
 
+    #[inline(always)]
     fn serialize_newtype_struct<T: Serialize + ?Sized>(self, _: &str, value: &T) -> Outcome {
         value.serialize(self)
     }
@@ -219,27 +223,27 @@ impl<'a> ser::Serializer for RowSplitter<'a> {
         self.refuse("an enum variant with data")
     }
 
-    #[inline]
+    #[inline(always)]
     fn serialize_seq(self, _: Option<usize>) -> Result<Parts<'a>, Misfit> {
         self.open("a list")
     }
 
-    #[inline]
+    #[inline(always)]
     fn serialize_tuple(self, _: usize) -> Result<Parts<'a>, Misfit> {
         self.open("a tuple")
     }
 
-    #[inline]
+    #[inline(always)]
     fn serialize_tuple_struct(self, _: &str, _: usize) -> Result<Parts<'a>, Misfit> {
         self.open("a tuple")
     }
 
-    #[inline]
+    #[inline(always)]
     fn serialize_map(self, _: Option<usize>) -> Result<Parts<'a>, Misfit> {
         self.open("a map")
     }
 
-    #[inline]
+    #[inline(always)]
     fn serialize_struct(self, _: &str, _: usize) -> Result<Parts<'a>, Misfit> {
         self.open("a struct")
     }
@@ -251,7 +255,7 @@ pub(super) struct Parts<'a> {
     key: String,
 }
 
-#[inline]
+#[inline(always)]
 fn split<'a>(value: &(impl Serialize + ?Sized), batch: &'a mut Batch, role: Role<'a>) -> Outcome {
     value.serialize(RowSplitter { batch, role })
 }
@@ -316,7 +320,7 @@ impl ser::SerializeStruct for Parts<'_> {
     type Ok = ();
     type Error = Misfit;
 
-    #[inline]
+    #[inline(always)]
     fn serialize_field<T: Serialize + ?Sized>(&mut self, name: &str, value: &T) -> Outcome {
         split(value, self.batch, Role::Cell(name))
     }

@@ -88,6 +88,11 @@ fn matching(criterion: &mut Criterion, rng: &mut Rng) {
     group.bench_function("best_first_all_tied", |b| {
         b.iter(|| market().best_first(|a, b| (a.0 + b.0).min(0.0)));
     });
+    group.bench_function("best_first_half_tied", |b| {
+        b.iter(|| {
+            market().best_first(|a, b| f64::from((a.0.to_bits() ^ b.0.to_bits()) & 1024 == 0))
+        });
+    });
     let limits = [-1e-5, -1e-4, -1e-3, -1e-2, -2.0];
     group.bench_function("in_rounds", |b| {
         b.iter(|| market().in_rounds(&limits, |a| a.0, near))

@@ -47,8 +47,8 @@ pub(super) struct Side<'a, Id, Payload, Traits> {
     /// By rank.
     members: Vec<Member<'a, Id, Payload, Traits>>,
     groups: Vec<Group>,
-    open: Vec<usize>,
-    /// The traits of `open`, packed for searching.
+    // The open groups, packed for searching.
+    open_heads: Vec<usize>,
     open_traits: Vec<Traits>,
     tied: Vec<usize>,
 }
@@ -90,7 +90,7 @@ impl<'a, Id: Ord + Copy + Debug, Payload: Copy, Traits: Clone> Side<'a, Id, Payl
         let mut side = Self {
             members: Vec::with_capacity(ranked.len()),
             groups: Vec::new(),
-            open: Vec::new(),
+            open_heads: Vec::new(),
             open_traits: Vec::new(),
             tied: Vec::new(),
         };
@@ -99,12 +99,10 @@ impl<'a, Id: Ord + Copy + Debug, Payload: Copy, Traits: Clone> Side<'a, Id, Payl
             if group == side.groups.len() {
                 side.groups.push(Group {
                     head: NONE,
-                    place: group,
+                    place: NONE,
                     favourites: Vec::new(),
                     best_score: 0.0,
                 });
-                side.open.push(group);
-                side.open_traits.push(candidate.traits.clone());
             }
             side.members.push(Member {
                 candidate,
@@ -115,12 +113,23 @@ impl<'a, Id: Ord + Copy + Debug, Payload: Copy, Traits: Clone> Side<'a, Id, Payl
         for (rank, member) in side.members.iter_mut().enumerate().rev() {
             member.next = std::mem::replace(&mut side.groups[member.group].head, rank);
         }
+        // Scrambled, so that a search seldom meets a long run of ever better choices.
+        let mut order: Vec<_> = (0..side.groups.len()).collect();
+        order.sort_unstable_by_key(|&group| (group as u64).wrapping_mul(0x9e37_79b9_7f4a_7c15));
+        for (place, group) in order.into_iter().enumerate() {
+            let group = &mut side.groups[group];
+            group.place = place;
+            side.open_heads.push(group.head);
+            side.open_traits
+                .push(side.members[group.head].candidate.traits.clone());
+        }
         Ok(side)
     }
 
     /// Every member's group, by turn and then rank.
     pub fn queue(&self, turn: impl Fn(&Traits) -> f64) -> Result<Vec<usize>, MatchError> {
-        let turns: Vec<_> = self.open_traits.iter().map(turn).collect();
+        let turn = |group: &Group| turn(&self.open_traits[group.place]);
+        let turns: Vec<_> = self.groups.iter().map(turn).collect();
         if let Some(group) = turns.iter().position(|turn| turn.is_nan()) {
             return Err(MatchError::NanTurn(self.name(group)));
         }
@@ -163,8 +172,10 @@ impl<'a, Id: Ord + Copy + Debug, Payload: Copy, Traits: Clone> Side<'a, Id, Payl
     /// Takes a group's first free member, and returns its rank.
     pub fn take(&mut self, group: usize) -> usize {
         let rank = self.groups[group].head;
-        self.groups[group].head = self.members[rank].next;
-        if self.groups[group].head == NONE {
+        let next = self.members[rank].next;
+        self.groups[group].head = next;
+        self.open_heads[self.groups[group].place] = next;
+        if next == NONE {
             self.close(group);
         }
         rank
@@ -172,15 +183,17 @@ impl<'a, Id: Ord + Copy + Debug, Payload: Copy, Traits: Clone> Side<'a, Id, Payl
 
     pub fn close(&mut self, group: usize) {
         let place = std::mem::replace(&mut self.groups[group].place, NONE);
-        self.open.swap_remove(place);
+        self.open_heads.swap_remove(place);
         self.open_traits.swap_remove(place);
-        if let Some(&moved) = self.open.get(place) {
-            self.groups[moved].place = place;
+        if let Some(&moved) = self.open_heads.get(place) {
+            self.groups[self.members[moved].group].place = place;
         }
     }
 
     pub fn any_open(&self) -> Option<usize> {
-        self.open.first().copied()
+        self.open_heads
+            .first()
+            .map(|&head| self.members[head].group)
     }
 
     /// The id of a group's first free member.
@@ -201,24 +214,35 @@ impl<'a, Id: Ord + Copy + Debug, Payload: Copy, Traits: Clone> Side<'a, Id, Payl
 
 impl<Id, Payload, Traits> Side<'_, Id, Payload, Traits> {
     /// Returns the highest score of any open group, and puts the groups that have it in `tied`.
+    /// Past [`MAX_FAVOURITES`] of them, it adds only those that rank before all the others.
     fn search(
         &self,
         tied: &mut Vec<usize>,
         score: impl Fn(&Traits) -> Option<f64>,
     ) -> Result<f64, usize> {
         tied.clear();
-        let mut best = f64::NEG_INFINITY;
-        for (traits, &group) in self.open_traits.iter().zip(&self.open) {
+        let (mut best, mut first, mut cutoff) = (f64::NEG_INFINITY, NONE, NONE);
+        for (traits, &head) in self.open_traits.iter().zip(&self.open_heads) {
             let Some(score) = score(traits) else { continue };
-            if score < best {
+            // One branch, which is rarely passed however common ties are.
+            if (score < best) | ((score == best) & (head > cutoff)) {
                 continue;
-            } else if score.is_nan() {
+            }
+            std::hint::cold_path();
+            let group = self.members[head].group;
+            if score.is_nan() {
                 return Err(group);
             } else if score > best {
-                best = score;
+                (best, first) = (score, NONE);
                 tied.clear();
             }
             tied.push(group);
+            first = first.min(head);
+            cutoff = if tied.len() > MAX_FAVOURITES {
+                first
+            } else {
+                NONE
+            };
         }
         Ok(best)
     }

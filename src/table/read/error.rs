@@ -100,6 +100,11 @@ impl ReadError {
         &self.0.problem
     }
 
+    pub(super) fn with_note(mut self, note: &str) -> Self {
+        self.0.problem += &format!(" ({note})");
+        self
+    }
+
     pub(crate) fn in_row(mut self, row: u64) -> Self {
         self.0.row = Some(row);
         self

@@ -4,6 +4,7 @@ use std::fmt::Display;
 
 use serde::de::value::StrDeserializer;
 use serde::de::{self, DeserializeSeed, Deserializer, SeqAccess, Visitor};
+use unicode_normalization::{UnicodeNormalization, is_nfc};
 
 use super::cell::Cell;
 use super::names::{self, quote};
@@ -168,7 +169,11 @@ impl<'de> Deserializer<'de> for Field<'_, '_> {
         match self.cell() {
             _ if self.may_be_missing && !has_nulls => Err(Fault::Retry),
             Cell::Empty => visitor.visit_str(""),
-            cell => visitor.visit_str(&cell.text()?),
+            // One word is one string, whether or not its accents were stored apart.
+            cell => match cell.text()? {
+                text if is_nfc(&text) => visitor.visit_str(&text),
+                text => visitor.visit_string(text.nfc().collect()),
+            },
         }
     }
 

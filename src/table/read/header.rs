@@ -171,13 +171,18 @@ pub(super) struct Totals {
 }
 
 impl Totals {
-    /// Takes a row's first cell that is not empty.
-    pub fn note(&mut self, row: u64, first: &Cell<'_>) {
+    /// Passes a row on. If a row labelled as totals is refused, the label is the likely cause.
+    pub fn visit(&mut self, request: &mut Request<'_>, row: &Row<'_>) -> Result<(), ReadError> {
         let labels = ["total", "totals", "total:", "grand total", "sum"];
-        let labelled = matches!(first, Cell::Text(text)
-            if labels.iter().any(|label| label.eq_ignore_ascii_case(text)));
+        let mut cells = (0..row.header.names.len()).map(|column| row.cell(column));
+        let labelled = matches!(cells.find(|cell| !matches!(cell, Cell::Empty)), Some(Cell::Text(text))
+            if labels.iter().any(|label| label.eq_ignore_ascii_case(&text)));
         self.count += usize::from(labelled);
-        self.last_row = labelled.then_some(row);
+        self.last_row = labelled.then_some(row.number);
+        (request.visit)(row).map_err(|error| match labelled {
+            true => error.with_note("if the row holds totals, delete it"),
+            false => error,
+        })
     }
 
     pub fn check(&self, origin: &Origin) -> Result<(), ReadError> {

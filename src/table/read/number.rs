@@ -55,8 +55,13 @@ impl Decimal {
             },
         };
         with_mark(text, mark).ok_or_else(|| {
+            let example = if whole {
+                "12".to_owned()
+            } else {
+                format!("12{mark}5")
+            };
             format!(
-                "{} is not a number; write one such as 12{mark}5, with no unit",
+                "{} is not a number; write one such as {example}, with no unit",
                 quote(text)
             )
         })

@@ -9,19 +9,19 @@ use encoding_rs_io::DecodeReaderBytesBuilder;
 
 use super::cell::Cell;
 use super::error::{Origin, ReadError};
-use super::header::{Header, Line, Request, SAMPLE_ROWS, Totals};
+use super::header::{Header, Line, Request, SAMPLE_ROWS, TITLE_ROWS, Totals};
 use super::number::Decimal;
 use super::row::Row;
-use super::source::Source;
 
 const CHUNK: u64 = 1 << 16;
+const SNIFFED_LINES: usize = 8;
 /// A line that is added after the file's last. The csv crate lets a quote that is never closed
 /// swallow the rest of the file; it then swallows this too, which shows.
 const END: &str = "\u{4}end";
 
 pub(super) fn scan(request: &mut Request<'_>, gzipped: bool) -> Result<Header, ReadError> {
     let origin = request.source.origin();
-    let (mut records, separator) = Records::open(request.source, gzipped)?;
+    let (mut records, separator) = Records::open(request, gzipped)?;
     let mut record = StringRecord::new();
     let mut top = Vec::new();
     while top.len() < SAMPLE_ROWS
@@ -56,13 +56,15 @@ pub(super) fn scan(request: &mut Request<'_>, gzipped: bool) -> Result<Header, R
         if !fits {
             return Err(misfit(record, named, &header.origin).in_row(number));
         }
-        totals.note(number, &first_filled(record).unwrap_or(Cell::Empty));
         let cells = &|column| record.get(column).map_or(Cell::Empty, cell);
-        (request.visit)(&Row {
-            header: &header,
-            number,
-            cells,
-        })
+        totals.visit(
+            request,
+            &Row {
+                header: &header,
+                number,
+                cells,
+            },
+        )
     };
     for (line, record) in &top[position + 1..] {
         visit(*line, record)?;
@@ -85,13 +87,6 @@ fn cell(text: &str) -> Cell<'_> {
     }
 }
 
-fn first_filled(record: &StringRecord) -> Option<Cell<'_>> {
-    record
-        .iter()
-        .map(cell)
-        .find(|cell| !matches!(cell, Cell::Empty))
-}
-
 #[cold]
 fn misfit(record: &StringRecord, named: usize, origin: &Origin) -> ReadError {
     let remedy = if record.len() < named {
@@ -103,7 +98,8 @@ fn misfit(record: &StringRecord, named: usize, origin: &Origin) -> ReadError {
     };
     let first = super::names::quote(&record[0]);
     origin.error(format_args!(
-        "the row that starts with {first} has {} cells where the header names {named}; {remedy}",
+        "the row that starts with {first} has the wrong number of cells ({}, for {named} \
+         columns); {remedy}",
         record.len()
     ))
 }
@@ -116,7 +112,8 @@ struct Records {
 
 impl Records {
     /// Also gives the separator.
-    fn open(source: &Source, gzipped: bool) -> Result<(Self, u8), ReadError> {
+    fn open(request: &Request<'_>, gzipped: bool) -> Result<(Self, u8), ReadError> {
+        let source = request.source;
         let origin = source.origin();
         let bytes = || -> Result<Box<dyn Read>, ReadError> {
             let file = source.open()?;
@@ -159,7 +156,7 @@ impl Records {
         let separator = match source.separator {
             Some(separator) if separator.is_ascii() => separator as u8,
             Some(_) => return Err(origin.error("`separator` must be an ASCII character")),
-            None => detect_separator(&start),
+            None => detect_separator(request, &String::from_utf8_lossy(&start)),
         };
         let whole = io::Cursor::new(start)
             .chain(text)
@@ -190,7 +187,7 @@ impl Records {
                     let problem = "a quote opens here and is never closed; close or remove it";
                     return Err(self.origin.error(problem).in_row(line + 1));
                 }
-                Ok(true) if first_filled(record).is_none() => {}
+                Ok(true) if record.iter().all(|text| matches!(cell(text), Cell::Empty)) => {}
                 Ok(true) => return Ok(Some(line)),
                 Err(cause) if cause.is_io_error() => return Err(self.origin.unreadable(cause)),
                 Err(_) => {
@@ -218,16 +215,27 @@ fn detect_encoding(mut bytes: impl Read) -> io::Result<&'static Encoding> {
     Ok(detector.guess(None, Utf8Detection::Allow))
 }
 
-/// Other separators that the sniffer knows, such as spaces, would split a single column of text.
-fn detect_separator(start: &[u8]) -> u8 {
-    let mut sniffer = csv_nose::Sniffer::new();
-    sniffer.sample_size(csv_nose::SampleSize::Records(30));
-    let found = sniffer
-        .sniff_bytes(start)
-        .ok()
-        .map(|found| found.dialect.delimiter);
+/// The sniffer is shown the table from its header on, since commas in a title mislead it.
+fn detect_separator(request: &Request<'_>, start: &str) -> u8 {
+    // Others that the sniffer knows, such as spaces, would split a single column of text.
+    const SEPARATORS: [char; 4] = [',', ';', '\t', '|'];
+    let lines = start
+        .split_inclusive('\n')
+        .filter(|line| !line.trim().is_empty());
+    let words = |line| {
+        str::split(line, SEPARATORS).map(|word| Cell::from_text(word.trim().trim_matches('"')))
+    };
+    let top: Vec<Line<'_>> = lines
+        .clone()
+        .take(TITLE_ROWS)
+        .map(|line| (0, words(line).collect()))
+        .collect();
+    let header = request.best_line(&top).map_or(0, |(position, _)| position);
+    let sample: String = lines.skip(header).take(SNIFFED_LINES).collect();
+    let found = csv_nose::Sniffer::new().sniff_bytes(sample.as_bytes());
+    let found = found.ok().map(|found| found.dialect.delimiter);
     found
-        .filter(|separator| b";\t|".contains(separator))
+        .filter(|&separator| SEPARATORS.contains(&separator.into()))
         .unwrap_or(b',')
 }
 

@@ -24,18 +24,15 @@ pub(super) fn scan(request: &mut Request<'_>) -> Result<Header, ReadError> {
     let (header, position) = request.header_in(origin, &top, Decimal::Assumed)?;
     let mut totals = Totals::default();
     for (number, cells) in sheet.lines().skip(position + 1) {
-        totals.note(
-            number,
-            cells
-                .iter()
-                .find(|cell| **cell != Cell::Empty)
-                .unwrap_or(&Cell::Empty),
-        );
-        (request.visit)(&Row {
-            header: &header,
-            number,
-            cells: &|column| cells[column].clone(),
-        })?;
+        let cells = &|column: usize| cells[column].clone();
+        totals.visit(
+            request,
+            &Row {
+                header: &header,
+                number,
+                cells,
+            },
+        )?;
     }
     totals.check(&header.origin)?;
     Ok(header)

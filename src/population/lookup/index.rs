@@ -10,8 +10,8 @@ use super::LookupError;
 use super::code::{self, NotAKey};
 use super::layout::Outside;
 
-/// An axis that spans more values than this is searched, not indexed.
-const MAX_INDEXED_SPAN: u64 = 1 << 16;
+/// An axis indexes at most this many codes, and searches for any other.
+const MAX_INDEXED_SPAN: usize = 1 << 16;
 const MAX_SLOTS: usize = 1 << 24;
 /// A slot from here on is a refusal, by the axis that it counts from here.
 const REFUSED: u32 = 1 << 31;
@@ -50,7 +50,7 @@ pub(super) struct Index {
 
 #[derive(Clone, Debug)]
 struct Axis {
-    /// The offset into the slots of each code from `base`, unless the span is too wide.
+    /// The offset into the slots of each code from `base` on.
     offsets: Vec<u32>,
     base: i64,
     /// Where each segment but the lowest starts.
@@ -76,10 +76,9 @@ impl Axis {
             }
             starts = (first..=last).collect();
         }
-        let base = first.saturating_sub(1);
         Ok(Self {
             offsets: Vec::new(),
-            base,
+            base: 0,
             starts,
             stride: 0,
             uncovered: 0,
@@ -89,12 +88,11 @@ impl Axis {
 
     fn set_stride(&mut self, stride: usize) {
         self.stride = stride;
-        let last = self.starts[self.starts.len() - 1];
-        if last.abs_diff(self.base) <= MAX_INDEXED_SPAN {
-            self.offsets = (self.base..=last)
-                .map(|code| self.search(code) as u32)
-                .collect();
-        }
+        // Any age is indexed, since a model with a rule may well ask for most ages outside its table.
+        self.base = self.starts[0].min(0);
+        let last = self.starts[self.starts.len() - 1].max(u8::MAX.into());
+        let codes = (self.base..=last).take(MAX_INDEXED_SPAN);
+        self.offsets = codes.map(|code| self.search(code) as u32).collect();
     }
 
     fn segments(&self) -> usize {
@@ -106,17 +104,16 @@ impl Axis {
     }
 
     #[cold]
+    #[inline(never)]
     fn search(&self, code: i64) -> usize {
         self.segment(code) * self.stride
     }
 
     #[inline]
     fn offset(&self, code: i64) -> usize {
-        let position = code.saturating_sub(self.base).max(0) as usize;
-        match self
-            .offsets
-            .get(position.min(self.offsets.len().wrapping_sub(1)))
-        {
+        // A code below the base wraps to beyond the end.
+        let position = usize::try_from(code.wrapping_sub(self.base).cast_unsigned());
+        match self.offsets.get(position.unwrap_or(usize::MAX)) {
             Some(&offset) => offset as usize,
             None => self.search(code),
         }

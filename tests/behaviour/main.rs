@@ -2,6 +2,7 @@
 
 mod alignment;
 mod kernel;
+mod lookup;
 mod matching;
 mod random;
 mod regression;

@@ -64,6 +64,13 @@ pub fn assert_says<T>(result: Result<T, impl ToString>, parts: &[&str]) {
     }
 }
 
+#[cfg(feature = "spreadsheets")]
+pub fn reference_data(path: &str) -> std::path::PathBuf {
+    let folder =
+        std::env::var_os("EVENFALL_REFERENCE_DATA").expect("EVENFALL_REFERENCE_DATA is set");
+    std::path::Path::new(&folder).join(path)
+}
+
 /// The persons above, as `tests/cases/tables/make.py` saves them.
 fn fixture(name: &str) -> Source {
     Source::file(format!(
@@ -80,6 +87,8 @@ fn text_as_people_save_it_reads_as_the_clean_file() {
         CLEAN.to_owned(),
         german.to_owned(),
         format!("sep=;\n{german}"),
+        "Persons, by id and town\n".repeat(40) + german,
+        CLEAN.replace('ü', "u\u{308}"),
         german.replace(';', "\t"),
         format!("\u{feff}{CLEAN}"),
         CLEAN.replace('\n', "\r\n"),
@@ -182,12 +191,12 @@ fn faults_name_their_cause() {
         (
             "1.5",
             "1,5",
-            "row 2: the row that starts with `1` has 6 cells",
+            "row 2: the row that starts with `1` has the wrong number of cells (6, for 5",
         ),
         (
             ",Besançon",
             "",
-            "row 4: the row that starts with `3` has 4 cells",
+            "row 4: the row that starts with `3` has the wrong number of cells (4, for 5",
         ),
         (
             "Besançon",
@@ -226,6 +235,10 @@ fn an_ambiguous_number_needs_evidence_or_a_declared_mark() {
 
 #[test]
 fn a_row_of_totals_is_not_data() {
+    assert_says(
+        read::<Person>(format!("{CLEAN}Total,9,,,")),
+        &["row 5", "totals"],
+    );
     assert_says(
         read::<Amount>("town,amount\nA,1\nB,2\nTotal,3\n"),
         &["row 4", "totals"],
@@ -443,13 +456,28 @@ fn a_database_is_queried_but_never_changed() {
     assert_eq!(std::fs::read(source.path()).unwrap(), bytes);
 }
 
-proptest! {
-    #![proptest_config(ProptestConfig {
-        cases: 200,
+#[cfg(feature = "cli")]
+#[test]
+fn a_source_in_a_scenario_is_relative_to_the_scenario() {
+    let text = r#"(until: 1, model: (file: "in/a.xlsx", sheet: "persons", decimal: ','))"#;
+    let document = evenfall::model::scenario::Document::parse("study/a.ron", text).unwrap();
+    let expected = Source::file("study/in/a.xlsx")
+        .sheet("persons")
+        .decimal(',');
+    assert_eq!(document.scenario::<Source>().unwrap().model, expected);
+}
+
+pub fn seeded(cases: u32) -> ProptestConfig {
+    ProptestConfig {
+        cases,
         rng_seed: proptest::test_runner::RngSeed::Fixed(1),
         failure_persistence: None,
         ..ProptestConfig::default()
-    })]
+    }
+}
+
+proptest! {
+    #![proptest_config(seeded(200))]
 
     #[test]
     fn damaged_text_is_read_or_blamed_on_its_file(

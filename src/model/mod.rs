@@ -1,6 +1,7 @@
 //! What a model is.
 
 mod data_path;
+mod handover;
 mod invalid;
 #[cfg(feature = "tables")]
 mod output;
@@ -10,6 +11,7 @@ mod setup;
 mod steps;
 
 pub use data_path::DataPath;
+pub use handover::{FromBaseline, Handover};
 pub use invalid::Invalid;
 #[cfg(feature = "tables")]
 pub use output::{OutputTable, Outputs};

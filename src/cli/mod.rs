@@ -1,1 +1,81 @@
-//! The command line.
+//! The command line, for any model.
+//!
+//! Results go to standard output, and all else to standard error. The exit status is 0 when done,
+//! 1 when a run failed and 2 for bad input. Each subcommand has a file of its own.
+//!
+//! ```no_run
+//! use evenfall::models::Bundled; // or a model of your own
+//!
+//! fn main() -> std::process::ExitCode {
+//!     evenfall::cli::main::<Bundled>()
+//! }
+//! ```
+
+mod console;
+mod input;
+mod merge;
+mod run;
+
+use std::{ffi::OsString, panic, process::ExitCode};
+
+use clap::{Parser, Subcommand};
+use serde::de::DeserializeOwned;
+
+use self::console::Exit;
+use crate::model::Model;
+
+/// Runs discrete-event and microsimulation models from scenario files.
+#[derive(Parser)]
+#[command(version)]
+struct Arguments {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    Run(run::Run),
+    Merge(merge::Merge),
+}
+
+/// The whole program, for scenario files whose `model:` is an `M`.
+pub fn main<M: Model + DeserializeOwned>() -> ExitCode {
+    main_with::<M>(std::env::args_os()).into()
+}
+
+/// As [`main`], with these arguments, of which the first is the program's name. Returns the exit
+/// status.
+///
+/// Unless `RUST_BACKTRACE` is set, it replaces the panic hook, since it reports panics itself.
+pub fn main_with<M: Model + DeserializeOwned>(
+    arguments: impl IntoIterator<Item: Into<OsString>>,
+) -> u8 {
+    let arguments: Vec<OsString> = arguments.into_iter().map(Into::into).collect();
+    let command = match Arguments::try_parse_from(&arguments) {
+        Ok(parsed) => parsed.command,
+        Err(error) => {
+            _ = error.print();
+            return if error.use_stderr() {
+                Exit::BAD_INPUT
+            } else {
+                0
+            };
+        }
+    };
+    if std::env::var_os("RUST_BACKTRACE").is_none_or(|value| value == "0") {
+        panic::set_hook(Box::new(|_| {}));
+    }
+    let program = arguments[0].to_string_lossy();
+    let outcome = panic::catch_unwind(panic::AssertUnwindSafe(|| match command {
+        Command::Run(run) => run.execute::<M>(&program),
+        Command::Merge(merge) => merge.execute(),
+    }));
+    let panicked = |_| {
+        Err(Exit::failed(
+            "the program panicked; set RUST_BACKTRACE=1 to see where",
+        ))
+    };
+    outcome
+        .unwrap_or_else(panicked)
+        .map_or_else(Exit::report, |()| 0)
+}

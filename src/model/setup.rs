@@ -60,6 +60,15 @@ impl Setup {
         Ok(loaded)
     }
 
+    /// Forgets what was said of one scenario, and keeps the inputs for the next.
+    #[cfg(feature = "cli")]
+    pub(crate) fn take_remarks(&mut self) -> (Vec<String>, IndexMap<String, f64>) {
+        (
+            std::mem::take(&mut self.notes),
+            std::mem::take(&mut self.theory),
+        )
+    }
+
     /// All that was given to [`note`](Self::note).
     pub fn notes(&self) -> &[String] {
         &self.notes

@@ -1,1 +1,6 @@
-//! Results for people to read.
+//! Results as people see them.
+
+mod number;
+mod terminal;
+
+pub use terminal::summary_table;

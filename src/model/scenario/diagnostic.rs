@@ -15,6 +15,13 @@ use crate::model::invalid::shorten;
 #[error("{0}")]
 pub struct ScenarioError(String);
 
+impl ScenarioError {
+    /// Says which part of an experiment was refused.
+    pub(crate) fn met_in(self, part: impl Display) -> Self {
+        Self(format!("{}\nnote: in {part}", self.0))
+    }
+}
+
 /// Shows the message as it is, so that `?` in `main` and `unwrap` stay readable.
 impl fmt::Debug for ScenarioError {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {

@@ -21,9 +21,11 @@
 
 mod access;
 mod buffered;
+pub(crate) mod design;
 mod diagnostic;
 mod overrides;
 mod reader;
+mod sweep;
 mod syntax;
 mod tree;
 
@@ -33,8 +35,10 @@ use std::path::Path;
 use std::sync::Arc;
 
 use serde::Deserialize;
-use serde::de::DeserializeOwned;
+use serde::de::{DeserializeOwned, IgnoredAny};
 
+pub use self::design::{BASELINE, Goal};
+use self::design::{Change, Design};
 pub use self::diagnostic::ScenarioError;
 use self::diagnostic::{Fault, Place, Source};
 use self::tree::{Node, Spellings, Value};
@@ -129,7 +133,10 @@ impl Document {
         Ok(())
     }
 
-    /// Reads the document into a model's parameter type, and checks the settings of the run.
+    /// Reads the baseline into a model's parameter type, and checks the settings of the run.
+    ///
+    /// Scenarios, sweeps and `warm_up: Auto` are left to an
+    /// [`Experiment`](crate::experiment::Experiment).
     pub fn scenario<M: DeserializeOwned>(&self) -> Result<Scenario<M>, ScenarioError> {
         Ok(self.read()?.0)
     }
@@ -138,13 +145,47 @@ impl Document {
     ///
     /// Each [`DataPath`](super::DataPath) is made absolute, so the text may be saved anywhere.
     pub fn to_ron<M: DeserializeOwned>(&self) -> Result<String, ScenarioError> {
-        let (_, spellings) = self.read::<M>()?;
+        self.to_ron_with::<M>([self])
+    }
+
+    /// As [`to_ron`](Self::to_ron), where it takes these changed copies to tell what is a path.
+    pub(crate) fn to_ron_with<'a, M: DeserializeOwned>(
+        &self,
+        cases: impl IntoIterator<Item = &'a Self>,
+    ) -> Result<String, ScenarioError> {
+        let mut spellings = Spellings::default();
+        for case in cases {
+            spellings.extend(case.read::<M>()?.1);
+        }
         Ok(self.root.to_ron(&spellings) + "\n")
+    }
+
+    /// Reads all but the model's parameters, which only a whole case need have.
+    pub(crate) fn design(&self) -> Result<(Scenario<IgnoredAny>, Design), ScenarioError> {
+        let settings = self.scenario()?;
+        let design = Design::read(&self.root, &settings)?;
+        Ok((settings, design))
+    }
+
+    /// A copy with changes that its own design asks for.
+    pub(crate) fn with<'a>(
+        &self,
+        changes: impl IntoIterator<Item = &'a Change>,
+    ) -> Result<Self, ScenarioError> {
+        let mut root = self.root.clone();
+        for change in changes {
+            overrides::graft(&mut root, change)?;
+        }
+        Ok(Self { root })
     }
 
     /// Shows a model's own refusal at the deepest place on its path that the document has.
     pub fn explain(&self, invalid: Invalid) -> ScenarioError {
-        let invalid = invalid.within(["model"]);
+        self.refuse(invalid.within(["model"]))
+    }
+
+    /// As [`explain`](Self::explain), for a path from the top of the file.
+    pub(crate) fn refuse(&self, invalid: Invalid) -> ScenarioError {
         let found = invalid
             .path()
             .iter()
@@ -156,7 +197,7 @@ impl Document {
     }
 
     fn read<M: DeserializeOwned>(&self) -> Result<(Scenario<M>, Spellings), Fault> {
-        let (scenario, spellings) = reader::read(&self.root)?;
+        let (scenario, spellings) = reader::read(&design::strip(&self.root)?)?;
         self.check(&scenario)?;
         Ok((scenario, spellings))
     }

@@ -8,10 +8,14 @@ use std::ops::Range;
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use super::design::{Change, Parameter};
 use super::diagnostic::{Fault, Place, Source};
 use super::syntax::{parse, skip_single, too_deep};
 use super::tree::{Entry, Node, Value};
 use super::{MAX_DEPTH, check_size};
+
+/// The name of every override's source.
+const SET: &str = "--set";
 
 /// One name or index of a path.
 struct Step {
@@ -21,13 +25,17 @@ struct Step {
 }
 
 pub(super) fn apply(root: &mut Node, assignment: &str) -> Result<(), Fault> {
-    check_size("--set", assignment.len())?;
+    check_size(SET, assignment.len())?;
     let source = Arc::new(Source {
-        name: "--set".to_owned(),
+        name: SET.to_owned(),
         text: assignment.to_owned(),
         folder: PathBuf::new(),
     });
-    let (path, text) = split(&source)?;
+    let whole = Place::new(&source, 0..assignment.trim_end().len());
+    let Some((path, Some(text))) = split(&whole)? else {
+        let remedy = "write PATH=VALUE, as in `model.stations.front.servers=2`";
+        return Err(Fault::new("this is not an override", remedy).at(&whole));
+    };
     let (slot, depth) = reach(root, &path, 0)?;
     let value = unquoted(Place::new(&source, text), depth);
     match value.value {
@@ -35,6 +43,58 @@ pub(super) fn apply(root: &mut Node, assignment: &str) -> Result<(), Fault> {
         _ => *slot = value,
     }
     Ok(())
+}
+
+/// Makes a change that the file itself spells out.
+pub(super) fn graft(root: &mut Node, Change { parameter, value }: &Change) -> Result<(), Fault> {
+    let (slot, _) = reach(root, &path_of(parameter)?, 0)?;
+    let is_set = slot.place.source.name == SET && !slot.place.shares_source(&parameter.place);
+    if parameter.varied && is_set {
+        let cause = format!(
+            "the experiment varies `{}`, so this has no effect",
+            parameter.path
+        );
+        let remedy =
+            "also set the `sweep`, `search` or `uncertain` that varies it, or make it `None`";
+        return Err(Fault::new(cause, remedy)
+            .at(&slot.place)
+            .at(&parameter.place));
+    }
+    *slot = value.clone();
+    Ok(())
+}
+
+/// The names and indices that lead to a parameter. There is at least one.
+pub(super) fn steps_of(parameter: &Parameter) -> Result<Vec<String>, Fault> {
+    Ok(path_of(parameter)?
+        .into_iter()
+        .map(|step| step.name)
+        .collect())
+}
+
+fn path_of(Parameter { path, place, .. }: &Parameter) -> Result<Vec<Step>, Fault> {
+    let (source, start) = match place.text().find(&**path) {
+        Some(offset) => (place.source.clone(), place.range().start + offset),
+        // It was written with escapes, so the file does not hold it as it reads.
+        None => {
+            let (name, text) = (format!("a path in {}", place.source.name), path.to_string());
+            (
+                Arc::new(Source {
+                    name,
+                    text,
+                    folder: PathBuf::new(),
+                }),
+                0,
+            )
+        }
+    };
+    match split(&Place::new(&source, start..start + path.len()))? {
+        Some((steps, None)) => Ok(steps),
+        _ => {
+            let remedy = "write it as for `--set`, as in \"model.stations.front.servers\"";
+            Err(Fault::new("this is not a path", remedy).at(place))
+        }
+    }
 }
 
 /// Reads a value that may turn out to be text without quotes.
@@ -51,31 +111,35 @@ fn unquoted(place: Place, depth: usize) -> Node {
     }
 }
 
-/// Splits an assignment into the steps of its path and the range of its value.
-fn split(source: &Arc<Source>) -> Result<(Vec<Step>, Range<usize>), Fault> {
-    let text = source.text.trim_end();
-    let offset = |rest: &str| text.len() - rest.len();
-    let malformed = || {
-        let remedy = "write PATH=VALUE, as in `model.stations.front.servers=2`";
-        Fault::new("this is not an override", remedy).at(&Place::new(source, 0..text.len()))
-    };
+/// The steps of a path, and the range of the value if `=` follows. `None` if it is malformed.
+fn split(whole: &Place) -> Result<Option<(Vec<Step>, Option<Range<usize>>)>, Fault> {
+    let end = whole.range().end;
+    let offset = |rest: &str| end - rest.len();
     let mut path = Vec::new();
-    let mut rest = text;
+    let mut rest = whole.text();
     loop {
         let bracketed = rest.starts_with('[');
         rest = rest[usize::from(bracketed)..].trim_start();
         let quoted = rest.starts_with('"');
         let length = match quoted {
             true => rest.len() - skip_single(rest).len(),
-            false if bracketed => rest.find(']').ok_or_else(malformed)?,
-            false => rest.find(['.', '[', '=']).ok_or_else(malformed)?,
+            false if bracketed => rest.find(']').unwrap_or(rest.len()),
+            false => rest.find(['.', '[', '=']).unwrap_or(rest.len()),
         };
         let written = rest[..length].trim_end();
-        let place = Place::new(source, offset(rest)..offset(rest) + written.len());
+        let place = Place::new(&whole.source, offset(rest)..offset(rest) + written.len());
         let name = match quoted {
-            true => ron::from_str(written).map_err(|_| malformed())?,
-            false if written.is_empty() => return Err(malformed()),
-            false => written.to_owned(),
+            true => ron::from_str(written).ok(),
+            false => (!written.is_empty()).then(|| written.to_owned()),
+        };
+        rest = rest[length..].trim_start();
+        let after = if bracketed {
+            rest.strip_prefix(']')
+        } else {
+            Some(rest)
+        };
+        let (Some(name), Some(after)) = (name, after) else {
+            return Ok(None);
         };
         if path.len() == MAX_DEPTH {
             return Err(too_deep().at(&place));
@@ -85,16 +149,13 @@ fn split(source: &Arc<Source>) -> Result<(Vec<Step>, Range<usize>), Fault> {
             quoted,
             place,
         });
-        rest = rest[length..].trim_start();
-        if bracketed {
-            rest = rest.strip_prefix(']').ok_or_else(malformed)?;
-        }
-        match rest.chars().next() {
-            Some('=') => return Ok((path, offset(rest[1..].trim_start())..text.len())),
-            Some('.') => rest = &rest[1..],
-            Some('[') => {}
-            _ => return Err(malformed()),
-        }
+        rest = match after.chars().next() {
+            None => return Ok(Some((path, None))),
+            Some('=') => return Ok(Some((path, Some(offset(after[1..].trim_start())..end)))),
+            Some('.') => &after[1..],
+            Some('[') => after,
+            _ => return Ok(None),
+        };
     }
 }
 

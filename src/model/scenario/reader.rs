@@ -118,6 +118,10 @@ impl<'r, 'a> Reader<'r, 'a> {
             (Value::Tuple(_) | Value::Fields(_), name) => format!("{}(...)", name.unwrap_or("")),
             (Value::List(_), _) => "[...]".to_owned(),
             (Value::Map(_), _) => "{...}".to_owned(),
+            // A swept or drawn number stands at its parameter's path.
+            (Value::Float(number), _) if self.node.place.text().starts_with('"') => {
+                number.to_string()
+            }
             _ => self.node.place.text().to_owned(),
         };
         Fault::new(
@@ -198,7 +202,7 @@ impl<'r, 'a> Reader<'r, 'a> {
         self.notes
             .spellings
             .borrow_mut()
-            .insert(self.node, text.to_owned());
+            .insert(self.node.identity(), text.to_owned());
     }
 
     fn path<'de, V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Fault> {

@@ -4,11 +4,12 @@
 //! [`MAX_DEPTH`](super::MAX_DEPTH), so recursion over one is safe.
 
 use std::borrow::Cow;
+use std::ops::Range;
 use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
-use super::diagnostic::{Fault, Place};
+use super::diagnostic::{Fault, Place, Source};
 
 #[derive(Clone, Debug)]
 pub(super) struct Node {
@@ -46,7 +47,10 @@ pub(super) enum Value {
 pub(super) type Entry = (Node, Node);
 
 /// The text to print in place of a node, where only the model's types tell what it means.
-pub(super) type Spellings = FxHashMap<*const Node, String>;
+pub(super) type Spellings = FxHashMap<Identity, String>;
+
+/// Tells nodes apart, and stays the same when one is copied.
+pub(super) type Identity = (*const Source, Range<usize>, bool);
 
 impl Node {
     pub fn new(value: Value, name: Option<&str>, place: Place) -> Self {
@@ -56,6 +60,14 @@ impl Node {
             place,
             unquoted: false,
         }
+    }
+
+    pub fn identity(&self) -> Identity {
+        (
+            Arc::as_ptr(&self.place.source),
+            self.place.range(),
+            self.unquoted,
+        )
     }
 
     pub fn entries(&self) -> &[Entry] {
@@ -127,7 +139,7 @@ impl Node {
     }
 
     fn print(&self, out: &mut String, depth: usize, spellings: &Spellings) {
-        if let Some(text) = spellings.get(&std::ptr::from_ref(self)) {
+        if let Some(text) = spellings.get(&self.identity()) {
             return out.push_str(&quote(text));
         }
         if let Some(name) = &self.name {

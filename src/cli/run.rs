@@ -1,0 +1,114 @@
+//! `run`: an experiment from its scenario file to its results.
+
+use std::path::PathBuf;
+
+use serde::de::DeserializeOwned;
+
+use super::{
+    console::{Exit, print_findings, tell, with_progress},
+    input::Input,
+};
+use crate::{
+    experiment::{ExperimentError, Failure, Options, Selection, Shard},
+    model::Model,
+};
+
+/// Run a scenario file and print its results
+#[derive(clap::Args)]
+pub(super) struct Run {
+    #[command(flatten)]
+    input: Input,
+    /// The most threads to use, within and across runs [default: one for each core]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=1024))]
+    threads: Option<u16>,
+    /// Start no more runs side by side than fit in this many megabytes [default: what is free]
+    #[arg(long, value_name = "MB")]
+    memory: Option<u32>,
+    /// Keep results, series and tables in this folder, and resume from what it holds
+    #[arg(long, value_name = "DIR")]
+    out: Option<PathBuf>,
+    /// Print the results as JSON
+    #[arg(long)]
+    json: bool,
+    /// Run slice I of N, or with `slurm` this task's slice of a job array
+    #[arg(long, value_name = "I/N", value_parser = shard, requires = "out")]
+    shard: Option<Shard>,
+}
+
+impl Run {
+    pub fn execute<M: Model + DeserializeOwned>(self, program: &str) -> Result<(), Exit> {
+        let experiment = self.input.experiment::<M>()?;
+        let outcome = with_progress(|progress| {
+            experiment.run(&Options {
+                threads: self.threads.map(usize::from),
+                memory: self.memory.map(|megabytes| u64::from(megabytes) << 20),
+                out: self.out.clone(),
+                only: Selection {
+                    scenario: self.input.scenario.clone(),
+                    replication: self.input.replication,
+                },
+                shard: self.shard,
+                progress,
+            })
+        });
+        match (outcome, self.shard) {
+            (Ok(findings), None) => print_findings(&findings, self.json),
+            (Ok(_), Some(shard)) => {
+                tell(format_args!(
+                    "shard {shard} is finished; `merge` gives the results once all are"
+                ));
+                Ok(())
+            }
+            (
+                Err(ExperimentError::Runs {
+                    first,
+                    failed,
+                    kept,
+                }),
+                _,
+            ) => Err(self.explain(program, &first, failed, kept)),
+            (Err(error), _) => Err(error.into()),
+        }
+    }
+
+    fn explain(&self, program: &str, first: &[Failure], failed: u64, kept: u64) -> Exit {
+        let one = |failure: &Failure| {
+            let command = self
+                .input
+                .command_for(program, &failure.scenario, failure.replication);
+            format!("{failure}\n  to repeat it: {command}")
+        };
+        let mut exit = Exit::failed(first.iter().map(one).collect::<Vec<_>>().join("\nerror: "));
+        if let Some(out) = &self.out {
+            let (runs, out) = (failed + kept, out.display());
+            exit.message += &format!(
+                "\n{failed} of {runs} runs failed, so there is no summary; {out} keeps the rest"
+            );
+        }
+        exit
+    }
+}
+
+fn shard(text: &str) -> Result<Shard, String> {
+    if text != "slurm" {
+        return text.parse();
+    }
+    let read = |name: &str| -> Result<u32, String> {
+        let name = format!("SLURM_ARRAY_TASK_{name}");
+        let number = std::env::var(&name)
+            .ok()
+            .and_then(|value| value.parse().ok());
+        number.ok_or(format!(
+            "{name} is not set; submit the job with `sbatch --array=1-N`"
+        ))
+    };
+    let (id, min, max, count) = (read("ID")?, read("MIN")?, read("MAX")?, read("COUNT")?);
+    let step = read("STEP").unwrap_or(1).max(1);
+    let place = |id: u32| Some(u64::from(id.checked_sub(min)? / step) + 1);
+    match place(id).filter(|_| place(max) == Some(count.into())) {
+        Some(index) => format!("{index}/{count}").parse(),
+        None => {
+            Err("the job array has gaps; submit all of it, as finished shards end at once".into())
+        }
+    }
+}

@@ -1,0 +1,137 @@
+//! The ways in which an experiment can fail.
+
+use std::{
+    error::Error,
+    fmt, io,
+    panic::{AssertUnwindSafe, catch_unwind},
+    path::Path,
+};
+
+use bevy_ecs::error::BevyError;
+
+use crate::{
+    kernel::{Cause, RunError},
+    model::scenario::ScenarioError,
+    table::write::{WriteError, WriteProblem},
+};
+
+/// Why an experiment has no results.
+#[derive(Clone, Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum ExperimentError {
+    /// The scenario file or an override was refused. The message begins with `error:`.
+    #[error(transparent)]
+    Scenario(#[from] ScenarioError),
+    /// An input file, an option or a results folder was refused.
+    #[error("{0}")]
+    BadInput(String),
+    /// Results could not be written or read back.
+    #[error("{0}")]
+    Storage(String),
+    /// The model failed or panicked, or the threads could not start.
+    #[error("{0}")]
+    Failed(String),
+    /// Some runs failed.
+    #[error("{}", first[0])]
+    Runs {
+        /// The first few, in order. There is at least one.
+        first: Vec<Failure>,
+        /// How many failed.
+        failed: u64,
+        /// How many others are stored in the results folder.
+        kept: u64,
+    },
+}
+
+/// A run that failed.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Failure {
+    /// The name of its case.
+    pub scenario: String,
+    /// Its number, from 1.
+    pub replication: u32,
+    /// What went wrong.
+    pub cause: String,
+}
+
+impl fmt::Display for Failure {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self {
+            scenario,
+            replication,
+            cause,
+        } = self;
+        write!(
+            f,
+            "replication {replication} of `{scenario}` failed: {cause}"
+        )
+    }
+}
+
+pub(super) type Result<T = (), E = ExperimentError> = std::result::Result<T, E>;
+
+impl ExperimentError {
+    /// Whether the user's input is at fault, rather than the run.
+    pub fn is_bad_input(&self) -> bool {
+        matches!(self, Self::Scenario(_) | Self::BadInput(_))
+    }
+
+    pub(super) fn writing(path: &Path, error: io::Error) -> Self {
+        let (path, problem) = (path.to_owned(), WriteProblem::from(error));
+        WriteError { path, problem }.into()
+    }
+
+    /// Tells a failure of the disk, which no other run would escape, from one of the model.
+    pub(super) fn of_model(error: &BevyError) -> Self {
+        let inner = match error.downcast_ref() {
+            Some(RunError {
+                cause: Cause::Failed(inner),
+                ..
+            }) => inner,
+            _ => error,
+        };
+        match (
+            inner.downcast_ref::<Self>(),
+            inner.downcast_ref::<WriteError>(),
+        ) {
+            (Some(ours), _) => ours.clone(),
+            (
+                _,
+                Some(
+                    full @ WriteError {
+                        problem: WriteProblem::DiskFull,
+                        ..
+                    },
+                ),
+            ) => Self::Storage(full.to_string()),
+            _ => Self::Failed(message(error)),
+        }
+    }
+}
+
+impl From<WriteError> for ExperimentError {
+    fn from(error: WriteError) -> Self {
+        Self::Storage(error.to_string())
+    }
+}
+
+pub(super) fn message(error: &BevyError) -> String {
+    error.to_string().trim_end().to_owned()
+}
+
+/// Turns a panic in a model's code outside any event into an error.
+pub(super) fn guarded<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
+    // Whatever the panic left half done is dropped with the run.
+    catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|panic| {
+        let message = (panic.downcast_ref::<String>().map(String::as_str))
+            .or(panic.downcast_ref::<&str>().copied());
+        let message = message.unwrap_or("(no message)");
+        Err(ExperimentError::Failed(format!(
+            "the model panicked: {message}"
+        )))
+    })
+}
+
+pub(super) fn unreadable(path: &Path, cause: impl Error) -> ExperimentError {
+    ExperimentError::BadInput(format!("cannot read {}: {cause}", path.display()))
+}

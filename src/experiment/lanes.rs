@@ -1,0 +1,176 @@
+//! Does numbered jobs on every thread of a pool, and hands on their results in order.
+//!
+//! Each thread takes one job after another. Jobs are not rayon tasks, since a thread that waits
+//! inside a parallel sweep would then start a second run on top of its first. A thread without a
+//! job helps with the others' sweeps.
+
+use std::{
+    cell::Cell,
+    collections::{BTreeMap, BTreeSet},
+    sync::{Barrier, Mutex},
+    time::Duration,
+};
+
+use rayon::{ThreadPool, Yield};
+
+use super::{
+    ExperimentError,
+    cases::lock,
+    error::{Result, guarded},
+    memory::Memory,
+};
+
+/// How many results per thread may wait for an earlier one.
+const WINDOW: usize = 256;
+const NAP: Duration = Duration::from_micros(200);
+
+/// The threads of an experiment, and what is known of its runs' sizes.
+pub(super) struct Lanes {
+    pool: ThreadPool,
+    memory_limit: Option<u64>,
+}
+
+struct Board {
+    running: usize,
+    /// Absent if jobs cannot overlap.
+    memory: Option<Memory>,
+    /// The kinds of job whose size has been seen.
+    measured: BTreeSet<usize>,
+    /// Whether a job of unknown size is being built, so that no other may start.
+    probing: bool,
+    error: Option<ExperimentError>,
+}
+
+struct Queue<I: Iterator, T, F> {
+    jobs: std::iter::Peekable<I>,
+    started: usize,
+    folded: usize,
+    waiting: BTreeMap<usize, T>,
+    fold: F,
+}
+
+/// A job's link to the others.
+pub(super) struct Lane<'a> {
+    board: &'a Mutex<Board>,
+    /// The size of the process before this job, until its own size has been seen.
+    probe: Cell<Option<u64>>,
+}
+
+impl Lane<'_> {
+    /// To be called now and then, once the job is built. An error means that it should give up.
+    pub fn tick(&self) -> Result {
+        let board = &mut *lock(self.board);
+        if let Some(memory) = &mut board.memory {
+            if let Some(before) = self.probe.take() {
+                memory.note_growth(before);
+                board.probing = false;
+            }
+            memory.watch(board.running);
+        }
+        board.error.clone().map_or(Ok(()), Err)
+    }
+}
+
+impl Lanes {
+    /// Without a count, there is a thread for each core that the process may use.
+    pub fn new(threads: Option<usize>, memory_limit: Option<u64>) -> Result<Self> {
+        let pool = rayon::ThreadPoolBuilder::new()
+            .num_threads(threads.unwrap_or(0))
+            .build();
+        let pool = pool.map_err(|error| {
+            ExperimentError::Failed(format!(
+                "cannot start the threads: {error}; lower `--threads`"
+            ))
+        })?;
+        Ok(Self { pool, memory_limit })
+    }
+
+    /// Works on each job, given with its kind, until an error. Jobs of one kind are alike in size.
+    pub fn in_order<J: Send, T: Send>(
+        &self,
+        jobs: impl Iterator<Item = (usize, J)> + Clone + Send,
+        work: impl Fn(J, &Lane) -> Result<T> + Sync,
+        fold: impl FnMut(T) -> Result + Send,
+    ) -> Result {
+        let threads = self.pool.current_num_threads();
+        let overlap = threads > 1 && jobs.clone().nth(1).is_some();
+        let board = Mutex::new(Board {
+            running: 0,
+            memory: overlap.then(|| Memory::new(self.memory_limit)).flatten(),
+            measured: BTreeSet::new(),
+            probing: false,
+            error: None,
+        });
+        let waiting = BTreeMap::new();
+        let queue = Mutex::new(Queue {
+            jobs: jobs.peekable(),
+            started: 0,
+            folded: 0,
+            waiting,
+            fold,
+        });
+        // Until every thread is here, one could enter its loop from inside another's sweep.
+        let all_here = Barrier::new(threads);
+        self.pool.broadcast(|_| {
+            all_here.wait();
+            while let Some((number, job, lane)) = next_job(&queue, &board, WINDOW * threads) {
+                let outcome = guarded(|| work(job, &lane));
+                let folded = outcome.and_then(|result| lock(&queue).hand_in(number, result));
+                let mut board = lock(&board);
+                board.running -= 1;
+                board.probing &= lane.probe.get().is_none();
+                board.error = board.error.take().or(folded.err());
+            }
+        });
+        lock(&board).error.take().map_or(Ok(()), Err)
+    }
+}
+
+/// Waits until a job may start, or returns `None` if no more will.
+fn next_job<'a, J, T, F>(
+    queue: &Mutex<Queue<impl Iterator<Item = (usize, J)>, T, F>>,
+    shared: &'a Mutex<Board>,
+    window: usize,
+) -> Option<(usize, J, Lane<'a>)> {
+    loop {
+        {
+            let (mut queue, board) = (lock(queue), &mut *lock(shared));
+            let &(kind, _) = queue.jobs.peek().filter(|_| board.error.is_none())?;
+            let fits = (board.memory.as_ref()).is_none_or(|it| it.has_room_for(board.running + 1));
+            if board.running == 0 || (fits && !board.probing && queue.waiting.len() < window) {
+                let memory = board
+                    .memory
+                    .as_mut()
+                    .filter(|_| board.measured.insert(kind));
+                let probe = Cell::new(memory.map(Memory::resident));
+                board.probing = probe.get().is_some();
+                board.running += 1;
+                queue.started += 1;
+                let (_, job) = queue.jobs.next()?;
+                return Some((
+                    queue.started - 1,
+                    job,
+                    Lane {
+                        board: shared,
+                        probe,
+                    },
+                ));
+            }
+        }
+        if rayon::yield_now() != Some(Yield::Executed) {
+            std::thread::sleep(NAP);
+        }
+    }
+}
+
+impl<I: Iterator, T, F: FnMut(T) -> Result> Queue<I, T, F> {
+    /// After an error `folded` stays put, so nothing more is folded.
+    fn hand_in(&mut self, number: usize, result: T) -> Result {
+        self.waiting.insert(number, result);
+        while let Some(result) = self.waiting.remove(&self.folded) {
+            guarded(|| (self.fold)(result))?;
+            self.folded += 1;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,181 @@
+//! What a results folder holds, and all that its results came from.
+
+use std::{collections::BTreeMap, fs::File, path::Path};
+
+use indexmap::IndexMap;
+use serde::{Deserialize, Serialize, de::DeserializeOwned};
+
+use super::{
+    Experiment, Options, Shard,
+    error::{Result, unreadable},
+};
+use crate::model::{Model, scenario::design::Change};
+
+/// The version of a results folder's layout.
+pub(super) const FORMAT: i32 = 1;
+
+/// One scenario at one sweep point.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Case {
+    /// What results call it: `reform`, or in a sweep `reform (model.servers=2)`.
+    pub name: String,
+    /// The scenario's name alone.
+    pub scenario: String,
+    /// The values that a sweep or a search gave, by path.
+    pub point: IndexMap<String, String>,
+    /// Whether it is handed what the baseline's run left.
+    pub follows_baseline: bool,
+    /// When its statistics start afresh.
+    pub warm_up: Option<f64>,
+    /// When its runs end.
+    pub until: Option<f64>,
+    /// How many replications it has.
+    pub replications: u32,
+    /// What theory predicts, by measure.
+    pub theory: IndexMap<String, f64>,
+    /// Where under `tables/` its runs' tables go.
+    pub folder: String,
+}
+
+/// The runs that make up an experiment's results.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Plan {
+    /// The seed.
+    pub seed: u64,
+    /// The part of the experiment that was asked for.
+    pub only: Selection,
+    /// By sweep point, with the baseline first.
+    pub cases: Vec<Case>,
+    /// Whether cases are compared with the baseline before them.
+    pub compared: bool,
+    /// Into how many batches the one run of each case is divided.
+    pub batches: Option<u32>,
+    /// What `warm_up: Auto` came to.
+    pub found_warm_up: Option<f64>,
+    /// What was found on the way that casts doubt on the results.
+    pub warnings: Vec<String>,
+}
+
+/// A part of an experiment. The default is all of it.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Selection {
+    /// Only the case of this name.
+    pub scenario: Option<String>,
+    /// Only the replication of this number, from 1.
+    pub replication: Option<u32>,
+}
+
+/// All that is needed to repeat an experiment, or to know it again: `manifest.json`.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Manifest {
+    /// The version of the folder's layout.
+    pub format: i32,
+    /// The version of Evenfall.
+    pub version: String,
+    /// The BLAKE3 hash of the program, which holds the model's code.
+    pub program: String,
+    /// The scenario file, with overrides applied and paths in full.
+    pub scenario: String,
+    /// The BLAKE3 hash of each input file, by its full path.
+    pub inputs: BTreeMap<String, String>,
+    /// The replications that were asked for.
+    pub replications: u32,
+    /// The slice that this folder holds, if it does not hold all.
+    pub shard: Option<Shard>,
+    /// The runs.
+    #[serde(flatten)]
+    pub plan: Plan,
+}
+
+impl Case {
+    pub(super) fn place_at(&mut self, change: &Change) {
+        self.point
+            .insert(change.parameter.path.to_string(), change.value());
+        let values: Vec<_> = self
+            .point
+            .iter()
+            .map(|(path, value)| format!("{path}={value}"))
+            .collect();
+        self.name = format!("{} ({})", self.scenario, values.join(", "));
+    }
+}
+
+impl Plan {
+    /// The numbers of a case's replications.
+    pub fn replications(&self, case: &Case) -> impl Iterator<Item = u32> + use<> {
+        (self.only.replication.unwrap_or(1)..=u32::MAX).take(case.replications as usize)
+    }
+}
+
+impl Manifest {
+    /// The manifest of an experiment that has yet to run.
+    pub(super) fn new<M: Model + DeserializeOwned>(
+        experiment: &Experiment<M>,
+        options: &Options,
+    ) -> Result<Self> {
+        let documents = (experiment.cases.iter())
+            .map(|ready| Ok(experiment.draw(&ready.document, 1)?.0))
+            .collect::<Result<Vec<_>>>()?;
+        let inputs = (experiment.setup().inputs().iter())
+            .map(|path| {
+                let full = std::path::absolute(path).map_err(|error| unreadable(path, error))?;
+                Ok((full.display().to_string(), hash(path)?))
+            })
+            .collect::<Result<_>>()?;
+        let program = std::env::current_exe();
+        Ok(Self {
+            format: FORMAT,
+            version: env!("CARGO_PKG_VERSION").to_owned(),
+            program: hash(&program.map_err(|error| unreadable("this program".as_ref(), error))?)?,
+            scenario: experiment.document.to_ron_with::<M>(&documents)?,
+            inputs,
+            replications: experiment.replications,
+            shard: options.shard,
+            plan: Plan {
+                seed: experiment.seed,
+                only: options.only.clone(),
+                ..Plan::default()
+            },
+        })
+    }
+
+    /// Why runs stored under this manifest are not runs of `other`, shards and counts aside.
+    pub(super) fn difference(&self, other: &Self) -> Option<String> {
+        let (ours, theirs) = (self.settings(), other.settings());
+        let mut paths = self.inputs.keys().chain(other.inputs.keys());
+        if self.plan.seed != other.plan.seed {
+            Some(format!("its seed is {}", self.plan.seed))
+        } else if ours != theirs {
+            let (old, new) = ours.iter().zip(&theirs).find(|(old, new)| old != new)?;
+            let [old, new] = [old, new].map(|line| line.trim().trim_end_matches(','));
+            Some(format!("its scenario has `{old}` where this has `{new}`"))
+        } else if let Some(path) = paths.find(|it| self.inputs.get(*it) != other.inputs.get(*it)) {
+            Some(format!("the input {path} has changed"))
+        } else if self.program != other.program {
+            Some("another build of the program made it".to_owned())
+        } else {
+            let why = "it was run with another `--scenario` or `--replication`";
+            (self.plan.only != other.plan.only).then(|| why.to_owned())
+        }
+    }
+
+    /// The scenario's lines, but for those that other fields hold. Only the last is a bare `)`, so
+    /// of two that differ neither begins with the other.
+    fn settings(&self) -> Vec<&str> {
+        let is_field =
+            |line: &str| line.starts_with("    seed: ") || line.starts_with("    replications: ");
+        self.scenario
+            .lines()
+            .filter(|line| !is_field(line))
+            .collect()
+    }
+}
+
+fn hash(path: &Path) -> Result<String> {
+    let mut hasher = blake3::Hasher::new();
+    let read = File::open(path).and_then(|file| hasher.update_reader(file));
+    Ok(read
+        .map_err(|error| unreadable(path, error))?
+        .finalize()
+        .to_string())
+}

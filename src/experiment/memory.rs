@@ -1,0 +1,79 @@
+//! How many runs fit in memory side by side, judged by what the runs so far have taken.
+
+use std::time::{Duration, Instant};
+
+use sysinfo::{Process, ProcessRefreshKind, ProcessesToUpdate, System};
+
+/// Room for a run to outgrow the largest so far.
+const MARGIN: f64 = 1.5;
+const SAMPLE_INTERVAL: Duration = Duration::from_millis(50);
+
+pub(super) struct Memory {
+    system: System,
+    /// What the runs may take together, in bytes.
+    budget: u64,
+    /// What the process held before any run.
+    base: u64,
+    per_run: u64,
+    /// Freed memory may stay with the process, so its size reflects the busiest moment.
+    most_running: usize,
+    sampled: Instant,
+}
+
+impl Memory {
+    /// `limit` is for the whole process. What the machine and its control group have free is a
+    /// limit too. `None` on a system that does not tell.
+    pub fn new(limit: Option<u64>) -> Option<Self> {
+        let mut system = System::new().ok()?;
+        system.refresh_memory();
+        let free = system.available_memory();
+        let process = this_process(&mut system);
+        let base = process.map_or(0, Process::memory);
+        let group = process.and_then(Process::cgroup_limits);
+        let limits = [
+            // A system that cannot tell gives 0.
+            (free > 0).then_some(free),
+            group.map(|group| group.total_memory.saturating_sub(group.rss)),
+            limit.map(|limit| limit.saturating_sub(base)),
+        ];
+        let budget = limits.into_iter().flatten().min().unwrap_or(u64::MAX);
+        Some(Self {
+            system,
+            budget,
+            base,
+            per_run: 0,
+            most_running: 1,
+            sampled: Instant::now(),
+        })
+    }
+
+    pub fn has_room_for(&self, runs: usize) -> bool {
+        runs as f64 * self.per_run as f64 * MARGIN <= self.budget as f64
+    }
+
+    pub fn resident(&mut self) -> u64 {
+        self.sampled = Instant::now();
+        this_process(&mut self.system).map_or(0, Process::memory)
+    }
+
+    /// Notes that one run has grown the process from the size `before`.
+    pub fn note_growth(&mut self, before: u64) {
+        self.per_run = self.per_run.max(self.resident().saturating_sub(before));
+    }
+
+    /// Follows runs that grow as they go. Most calls do nothing.
+    pub fn watch(&mut self, running: usize) {
+        self.most_running = self.most_running.max(running);
+        if self.sampled.elapsed() > SAMPLE_INTERVAL {
+            let taken = self.resident().saturating_sub(self.base);
+            self.per_run = self.per_run.max(taken / self.most_running as u64);
+        }
+    }
+}
+
+fn this_process(system: &mut System) -> Option<&Process> {
+    let id = sysinfo::get_current_pid().ok()?;
+    let memory = ProcessRefreshKind::nothing().without_tasks().with_memory();
+    system.refresh_processes_specifics(ProcessesToUpdate::Some(&[id]), false, memory);
+    system.process(id)
+}

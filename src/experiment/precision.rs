@@ -1,0 +1,78 @@
+//! Replicates until chosen intervals are narrow enough.
+//!
+//! Replications come in rounds, each sized from the results of those before it alone, so the final
+//! count does not depend on threads or timing.
+
+use serde::de::DeserializeOwned;
+
+use super::{error::Result, runner::Runner};
+use crate::{
+    model::{
+        Model,
+        scenario::design::{HalfWidth, Precision},
+    },
+    stats::Interval,
+};
+
+/// With fewer, a spread that is small by chance would too often end the experiment.
+pub(super) const FIRST_ROUND: u32 = 10;
+
+pub(super) fn run<M: Model + DeserializeOwned>(
+    runner: &mut Runner<M>,
+    wanted: &Precision,
+) -> Result {
+    let experiment = runner.experiment;
+    let mut count = FIRST_ROUND.min(wanted.at_most).max(experiment.replications);
+    loop {
+        runner.replicate(0, count)?;
+        let mut worst = (0.0, "", 0);
+        for (name, &width) in &wanted.measures {
+            let totals = &runner.ledger.totals;
+            let checked = totals
+                .iter()
+                .map(|it| it.check(name, &["precision", "measures", name]));
+            (checked.reduce(Result::or).transpose())
+                .map_err(|invalid| experiment.document.refuse(invalid))?;
+            for (index, totals) in totals.iter().enumerate() {
+                let intervals = if wanted.differences {
+                    &totals.differences
+                } else {
+                    &totals.means
+                };
+                let excess = intervals
+                    .get(name)
+                    .map_or(0.0, |interval| excess(interval, width));
+                if excess > worst.0 {
+                    worst = (excess, name, index);
+                }
+            }
+        }
+        let (excess, name, index) = worst;
+        if excess <= 1.0 {
+            return Ok(());
+        } else if count >= wanted.at_most {
+            let case = runner.plan.cases[index].name.clone();
+            runner.warn(format_args!(
+                "`{name}` in `{case}` has not reached its precision after {count} replications; \
+                 raise `at_most`, or make the runs longer"
+            ));
+            return Ok(());
+        }
+        // A half width falls with the root of the count.
+        let growth = (excess * excess).clamp(1.1, 2.0);
+        count = ((f64::from(count) * growth).ceil() as u32).min(wanted.at_most);
+    }
+}
+
+/// How many times wider than wanted an interval is: infinite if there is none yet.
+fn excess(interval: &Interval, wanted: HalfWidth) -> f64 {
+    let allowed = match wanted {
+        HalfWidth::Absolute(width) => width,
+        HalfWidth::Relative(share) => share * interval.mean().unwrap_or(0.0).abs(),
+    };
+    match interval.half_width() {
+        Some(0.0) => 0.0,
+        Some(width) if width.is_finite() => width / allowed,
+        _ => f64::INFINITY,
+    }
+}

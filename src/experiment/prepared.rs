@@ -1,0 +1,100 @@
+//! One case's model, ready to be built and run any number of times.
+
+use std::time::{Duration, Instant};
+
+use bevy_ecs::error::Result;
+
+use crate::{
+    kernel::{Ended, Limit, Results, Simulation, Time},
+    model::Model,
+    random::Seed,
+};
+
+/// Slices of a run grow until they take this long, so that progress shows at no cost.
+const SLICE: Duration = Duration::from_millis(2);
+const MAX_SLICE_EVENTS: u64 = 1 << 20;
+
+/// A model after [`Model::prepare`], with the settings of its runs.
+#[derive(Debug)]
+pub struct Prepared<M> {
+    /// The model.
+    pub model: M,
+    /// The experiment's seed.
+    pub seed: u64,
+    /// The clock at the beginning.
+    pub start: Time,
+    /// When statistics start afresh, if they do.
+    pub warm_up: Option<Time>,
+    /// When a run ends, unless the model ends it first. No event marks it: pass it as a [`Limit`].
+    pub until: Option<Time>,
+}
+
+impl<M: Model> Prepared<M> {
+    /// Builds a replication, numbered from 1, with the end of its warm-up scheduled. `equip` sees
+    /// the simulation before the model does.
+    pub fn simulation(
+        &self,
+        replication: u32,
+        equip: impl FnOnce(&mut Simulation),
+    ) -> Result<Simulation> {
+        let seed = Seed::new(self.seed).replication(replication.into());
+        let mut sim = Simulation::starting_at(seed, self.start);
+        if let Some(time) = self.warm_up {
+            sim.end_warm_up_at(time);
+        }
+        equip(&mut sim);
+        self.model.build(&mut sim)?;
+        Ok(sim)
+    }
+
+    /// Runs to the end, and reads the measures of each of `batches` equal spans after the warm-up.
+    /// Now and then `tick` is told the share that is done, and may end the run with an error.
+    pub(super) fn finish(
+        &self,
+        sim: &mut Simulation,
+        batches: u32,
+        mut tick: impl FnMut(f64) -> Result,
+    ) -> Result<Vec<Results>> {
+        let from = self.warm_up.unwrap_or(self.start);
+        let share =
+            |now: Time| (self.until).map_or(0.0, |end| (now - self.start) / (end - self.start));
+        let mut events = 1;
+        let mut samples = Vec::new();
+        for batch in 1..=batches {
+            let time = self.until.map(|until| match batch == batches {
+                true => until,
+                false => from + (until - from) * f64::from(batch) / f64::from(batches),
+            });
+            let ended = loop {
+                let began = Instant::now();
+                match sim.run_to(Limit {
+                    time,
+                    events: Some(events),
+                })? {
+                    Ended::EventsFired => tick(share(sim.now()))?,
+                    ended => break ended,
+                }
+                if began.elapsed() < SLICE {
+                    events = (events * 4).min(MAX_SLICE_EVENTS);
+                }
+            };
+            let now = sim.now();
+            if from > self.start && now <= from {
+                let remedy = "shorten `warm_up`, or let the model run longer";
+                return Err(format!(
+                    "the run ended before its warm-up did, at time {from}; {remedy}"
+                )
+                .into());
+            } else if batches > 1 && ended == Ended::Stopped && Some(now) != self.until {
+                let need = "`batches` and `warm_up: Auto` need a run that lasts to `until`";
+                return Err(format!("the model stopped at time {now}, but {need}").into());
+            }
+            samples.push(sim.results()?);
+            if batch < batches {
+                sim.end_warm_up_at(now);
+            }
+        }
+        tick(1.0)?;
+        Ok(samples)
+    }
+}

@@ -1,0 +1,248 @@
+//! A range of replications of some cases: each run is fetched from the store, or made and stored.
+
+use std::{
+    fs, io, mem,
+    ops::RangeInclusive,
+    sync::{Arc, Mutex},
+};
+
+use serde::de::DeserializeOwned;
+
+use super::{
+    Experiment, ExperimentError, Failure, Progress, Shard,
+    cases::{Ready, discard_series, lock},
+    error::{Result, guarded},
+    lanes::{Lane, Lanes},
+    shard,
+    store::{SeriesPoint, Store},
+};
+use crate::{
+    kernel::{Results, Simulation},
+    model::{Handover, Model, Outputs},
+};
+
+/// A run's series go to the store in parts of about this many bytes.
+const PART_BYTES: usize = 1 << 18;
+const FAILURES_SHOWN: usize = 5;
+
+pub(super) struct Round<'a, M> {
+    pub experiment: &'a Experiment<M>,
+    pub cases: &'a [Ready<M>],
+    pub replications: RangeInclusive<u32>,
+    pub batches: u32,
+    pub shard: Option<Shard>,
+    pub store: Option<&'a Arc<Mutex<Store>>>,
+    pub progress: Option<&'a (dyn Fn(Progress) + Sync)>,
+}
+
+/// A run's measures for each batch, or why it failed.
+type Outcome = Result<Vec<Results>, Failure>;
+
+impl<M: Model + DeserializeOwned> Round<'_, M> {
+    /// Gives `accept` each run with the index of its case, by replication and baselines first.
+    /// After a failed run the others go on only if there is a store to keep them.
+    pub fn run(&self, lanes: &Lanes, mut accept: impl FnMut(usize, Vec<Results>) + Send) -> Result {
+        let (kinds, shard) = (
+            &shard::jobs(self.cases.iter().map(|ready| &ready.case)),
+            self.shard,
+        );
+        let jobs = (self.replications.clone())
+            .flat_map(|replication| (0..kinds.len()).map(move |kind| (kind, (kind, replication))))
+            .filter(move |&(kind, (_, replication))| {
+                shard.is_none_or(|shard| shard.holds(replication, kind, kinds.len()))
+            });
+        let runs = self.replications.clone().count() as u64 * self.cases.len() as u64;
+        self.report(Progress::Planned(
+            shard.map_or(runs, |shard| shard.share_of(runs)),
+        ));
+        let (mut first, mut failed, mut kept) = (Vec::new(), 0, 0);
+        let work = |(kind, replication): (usize, u32), lane: &Lane| {
+            Ok((kind, self.job(&kinds[kind], replication, lane)?))
+        };
+        lanes.in_order(jobs, work, |(kind, outcomes)| {
+            for (&index, outcome) in kinds[kind].iter().zip(outcomes) {
+                match outcome {
+                    Ok(run) => {
+                        kept += 1;
+                        accept(index, run);
+                    }
+                    Err(failure) if self.store.is_none() => {
+                        return Err(ExperimentError::Runs {
+                            first: vec![failure],
+                            failed: 1,
+                            kept: 0,
+                        });
+                    }
+                    Err(failure) => {
+                        failed += 1;
+                        first.extend((first.len() < FAILURES_SHOWN).then_some(failure));
+                    }
+                }
+            }
+            Ok(())
+        })?;
+        match failed {
+            0 => Ok(()),
+            _ => Err(ExperimentError::Runs {
+                first,
+                failed,
+                kept,
+            }),
+        }
+    }
+
+    fn report(&self, news: Progress) {
+        self.progress.inspect(|progress| progress(news));
+    }
+
+    /// One replication of one case, or of a baseline and then its followers.
+    fn job(&self, cases: &[usize], replication: u32, lane: &Lane) -> Result<Vec<Outcome>> {
+        let mut handover = None;
+        let one = |&index: &usize| {
+            let ready = &self.cases[index];
+            let stored = self
+                .store
+                .map(|store| lock(store).run(&ready.case.name, replication));
+            if let Some(run) = stored.transpose()?.flatten() {
+                self.report(Progress::Advanced(1.0));
+                return Ok(Ok(run));
+            }
+            let outcome = guarded(|| {
+                if ready.case.follows_baseline && handover.is_none() {
+                    // The baseline is stored, or was not asked for. It gives the same again.
+                    let (baseline, _) = self.experiment.find(&ready.case.name)?;
+                    let unkept = Round {
+                        store: None,
+                        progress: None,
+                        replications: 0..=0,
+                        ..*self
+                    };
+                    let (_, mut sim) = unkept.simulate(baseline, replication, None, lane)?;
+                    handover = Some(self.experiment.take_handover(&mut sim)?);
+                }
+                let (run, mut sim) = self.simulate(ready, replication, handover.as_ref(), lane)?;
+                if cases.len() > 1 && index == cases[0] {
+                    handover = Some(self.experiment.take_handover(&mut sim)?);
+                }
+                Ok(run)
+            });
+            match outcome {
+                Err(ExperimentError::Failed(cause)) => Ok(Err(Failure {
+                    scenario: ready.case.name.clone(),
+                    replication,
+                    cause,
+                })),
+                other => other.map(Ok),
+            }
+        };
+        cases.iter().map(one).collect()
+    }
+
+    /// Makes one run, and stores it.
+    fn simulate(
+        &self,
+        ready: &Ready<M>,
+        replication: u32,
+        handover: Option<&Handover>,
+        lane: &Lane,
+    ) -> Result<(Vec<Results>, Simulation)> {
+        let failed = |error| ExperimentError::of_model(&error);
+        let (prepared, draws) = (self.experiment.drawn(ready, replication))
+            .map_err(|error| ExperimentError::Failed(format!("its draws were refused\n{error}")))?;
+        let recorder = self
+            .store
+            .map(|store| Recorder::start(store, ready, replication))
+            .transpose()?;
+        let equip = |sim: &mut Simulation| {
+            handover.inspect(|handover| handover.deliver(sim));
+            match recorder.clone() {
+                None => discard_series(sim),
+                Some((recorder, tables)) => {
+                    sim.insert_resource(Outputs::new(tables));
+                    sim.stream_series(move |time, name, value| {
+                        Ok(lock(&recorder).add((time.get(), name, value))?)
+                    });
+                }
+            }
+        };
+        let mut sim = prepared.simulation(replication, equip).map_err(failed)?;
+        let mut done = 0.0;
+        let tick = |share: f64| {
+            self.report(Progress::Advanced(share - mem::replace(&mut done, share)));
+            Ok(lane.tick()?)
+        };
+        let mut run = prepared
+            .finish(&mut sim, self.batches, tick)
+            .map_err(failed)?;
+        for results in &mut run {
+            results.extend(
+                draws
+                    .iter()
+                    .map(|(path, value)| (path.clone(), Some(*value))),
+            );
+        }
+        if let Some((recorder, _)) = recorder {
+            Outputs::finish(sim.world())?;
+            lock(&recorder).finish(&run)?;
+        }
+        Ok((run, sim))
+    }
+}
+
+/// Takes one run to the store.
+struct Recorder {
+    store: Arc<Mutex<Store>>,
+    case: String,
+    replication: u32,
+    parts: u32,
+    points: Vec<u8>,
+}
+
+impl Recorder {
+    /// Also gives the folder for the run's tables, cleared of what an earlier attempt left.
+    fn start<M>(
+        store: &Arc<Mutex<Store>>,
+        ready: &Ready<M>,
+        replication: u32,
+    ) -> Result<(Arc<Mutex<Self>>, std::path::PathBuf)> {
+        let tables = lock(store).tables(&ready.case, replication);
+        match fs::remove_dir_all(&tables) {
+            Err(error) if error.kind() != io::ErrorKind::NotFound => {
+                Err(ExperimentError::writing(&tables, error))
+            }
+            _ => {
+                let (store, case) = (store.clone(), ready.case.name.clone());
+                let recorder = Self {
+                    store,
+                    case,
+                    replication,
+                    parts: 0,
+                    points: Vec::new(),
+                };
+                Ok((Arc::new(Mutex::new(recorder)), tables))
+            }
+        }
+    }
+
+    fn add(&mut self, point: SeriesPoint) -> Result {
+        postcard::to_io(&point, &mut self.points).expect("a point is plain data");
+        if self.points.len() >= PART_BYTES {
+            self.flush()?;
+        }
+        Ok(())
+    }
+
+    fn flush(&mut self) -> Result {
+        if !self.points.is_empty() {
+            lock(&self.store).put_part(&self.case, self.replication, self.parts, &self.points)?;
+            self.parts += 1;
+            self.points.clear();
+        }
+        Ok(())
+    }
+
+    fn finish(&mut self, run: &[Results]) -> Result {
+        self.flush()?;
+        lock(&self.store).put_run(&self.case, self.replication, self.parts, run)
+    }
+}

@@ -1,0 +1,258 @@
+//! Carries out an experiment: settles the warm-up, decides what to run, and sums it up.
+
+use std::{
+    fmt,
+    path::PathBuf,
+    sync::{Arc, Mutex},
+};
+
+use serde::de::DeserializeOwned;
+
+use super::{
+    Case, Experiment, ExperimentError, Manifest, Plan, Selection, Shard, Summary,
+    cases::{Ready, lock},
+    error::Result,
+    export,
+    lanes::Lanes,
+    precision,
+    round::Round,
+    search,
+    store::Store,
+    summary::Ledger,
+    warm_up,
+};
+use crate::model::Model;
+
+/// How to carry out an experiment. None of it changes what any run gives.
+#[derive(Default)]
+pub struct Options<'a> {
+    /// The most threads, within and across runs. The default is one for each core.
+    pub threads: Option<usize>,
+    /// The bytes that the process may take, if fewer than are free.
+    pub memory: Option<u64>,
+    /// The folder in which to keep results, and from which to resume.
+    pub out: Option<PathBuf>,
+    /// Run one case or one replication alone.
+    pub only: Selection,
+    /// Run one slice into `out`, for [`merge`](super::merge). The summary is then empty.
+    pub shard: Option<Shard>,
+    /// Told of progress, from any thread.
+    pub progress: Option<&'a (dyn Fn(Progress) + Sync)>,
+}
+
+/// News of an experiment under way.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Progress {
+    /// This many more runs are to be made.
+    Planned(u64),
+    /// This much more of one run is done. Over a run the shares add up to 1.
+    Advanced(f64),
+}
+
+/// What an experiment ran, and what came of it.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Findings {
+    /// The cases, with their theory and their counts of replications.
+    pub plan: Plan,
+    /// The estimates.
+    pub summary: Summary,
+}
+
+/// An experiment under way.
+pub(super) struct Runner<'a, M> {
+    pub experiment: &'a Experiment<M>,
+    pub options: &'a Options<'a>,
+    pub lanes: &'a Lanes,
+    pub store: Option<Arc<Mutex<Store>>>,
+    /// The cases of `plan`, with their models.
+    pub cases: Vec<Ready<M>>,
+    pub plan: Plan,
+    pub ledger: Ledger,
+}
+
+impl<M: Model + DeserializeOwned> Experiment<M> {
+    /// Makes every run that `options.out` does not hold yet, and sums up all of them.
+    pub fn run(mut self, options: &Options) -> Result<Findings> {
+        self.check_options(options)?;
+        let lanes = Lanes::new(options.threads, options.memory)?;
+        let mut plan = Plan {
+            seed: self.seed,
+            only: options.only.clone(),
+            compared: self.design.search.is_none() && options.only.scenario.is_none(),
+            batches: self.design.batches,
+            ..Plan::default()
+        };
+        let (mut store, mut manifest, mut old) = (None, None, None);
+        if let Some(folder) = &options.out {
+            let claimed;
+            (claimed, old) = Store::claim(folder, manifest.insert(Manifest::new(&self, options)?))?;
+            store = Some(Arc::new(Mutex::new(claimed)));
+        }
+        if let Some(measures) = &self.design.find_warm_up {
+            (self.found_warm_up, plan.warnings) = match &old {
+                Some(old) => (old.plan.found_warm_up, old.plan.warnings.clone()),
+                None => warm_up::find(&self, measures, &lanes, options)?,
+            };
+            plan.found_warm_up = self.found_warm_up;
+            self.prepare_cases()?;
+        }
+        let mut runner = Runner {
+            experiment: &self,
+            options,
+            lanes: &lanes,
+            store,
+            cases: Vec::new(),
+            plan,
+            ledger: Ledger::default(),
+        };
+        let first_count = runner.choose_cases()?;
+        let Some(mut manifest) = manifest else {
+            let summary = runner.carry_out(first_count)?;
+            return Ok(Findings {
+                plan: runner.plan,
+                summary,
+            });
+        };
+        let store = runner.store.clone().expect("a manifest has its store");
+        if old.is_none_or(|old| old.replications != manifest.replications) {
+            manifest.plan = runner.plan.clone();
+            (manifest.plan.cases.iter_mut()).for_each(|case| case.replications = first_count);
+            export::describe(&mut lock(&store), &manifest)?;
+        }
+        let outcome = runner.carry_out(first_count);
+        manifest.plan = std::mem::take(&mut runner.plan);
+        drop(runner);
+        let store = Arc::into_inner(store).and_then(|store| store.into_inner().ok());
+        let store =
+            store.ok_or_else(|| ExperimentError::Failed("a run is still writing".into()))?;
+        match (&outcome, options.shard) {
+            (Ok(summary), None) => export::publish(store, &manifest, summary)?,
+            (Err(ExperimentError::Runs { kept: 1.., .. }), None) => {
+                export::runs(&store, &manifest.plan)?
+            }
+            _ => {}
+        }
+        Ok(Findings {
+            plan: manifest.plan,
+            summary: outcome?,
+        })
+    }
+
+    fn check_options(
+        &self,
+        Options {
+            only, shard, out, ..
+        }: &Options,
+    ) -> Result {
+        let design = &self.design;
+        let names_no_value = match &only.scenario {
+            Some(name) => self.cases().any(|case| case.name == *name),
+            None => only.replication.is_some(),
+        };
+        let cause = if only.replication == Some(0) {
+            "replications are numbered from 1"
+        } else if shard.is_some() && out.is_none() {
+            "a shard is of no use unless it is kept; add `--out`"
+        } else if shard.is_some() && (design.precision.is_some() || design.search.is_some()) {
+            "`precision` and `search` decide what to run as they go, so they cannot be split into \
+             shards; give a number of `replications` and a `sweep` instead"
+        } else if design.search.is_some() && names_no_value {
+            "to run part of a search, name the value too: `--scenario 'baseline (PATH=VALUE)'`"
+        } else {
+            return Ok(());
+        };
+        Err(ExperimentError::BadInput(cause.to_owned()))
+    }
+}
+
+impl<M: Model + DeserializeOwned> Runner<'_, M> {
+    /// Takes on the cases that are known in advance, and says how many replications come first.
+    fn choose_cases(&mut self) -> Result<u32> {
+        let Self {
+            experiment,
+            options,
+            ..
+        } = *self;
+        match &options.only.scenario {
+            Some(name) => _ = self.add_case(experiment.find(name)?.1),
+            None if experiment.design.search.is_some() => {}
+            None => (experiment.cases.iter()).for_each(|ready| _ = self.add_case(ready.clone())),
+        }
+        Ok(options
+            .only
+            .replication
+            .map_or(experiment.replications, |_| 1))
+    }
+
+    fn carry_out(&mut self, count: u32) -> Result<Summary> {
+        let (design, only) = (&self.experiment.design, &self.options.only);
+        let mut found = Vec::new();
+        match (&design.search, &design.precision) {
+            (Some((parameter, search)), _) if only.scenario.is_none() => {
+                for base in &self.experiment.cases {
+                    found.push(search::run(self, base, parameter, search)?);
+                }
+            }
+            (_, Some(wanted)) if *only == Selection::default() => precision::run(self, wanted)?,
+            _ => self.replicate(0, count)?,
+        }
+        Ok(match self.options.shard {
+            Some(_) => Summary::default(),
+            None => Summary {
+                search: found,
+                ..self.ledger.summary(&self.plan)
+            },
+        })
+    }
+
+    /// Returns the case's index.
+    pub(super) fn add_case(&mut self, ready: Ready<M>) -> usize {
+        self.plan.cases.push(ready.case.clone());
+        self.cases.push(ready);
+        self.cases.len() - 1
+    }
+
+    /// Brings the cases from the index `first` on, which are level, up to `count` replications.
+    pub(super) fn replicate(&mut self, first: usize, count: u32) -> Result {
+        let done = self.plan.cases[first].replications;
+        (self.plan.cases[first..].iter_mut()).for_each(|case| case.replications = count);
+        let start = self.options.only.replication.unwrap_or(1);
+        let round = Round {
+            experiment: self.experiment,
+            cases: &self.cases[first..],
+            replications: start + done..=start + (count - 1),
+            batches: self.experiment.batches(),
+            shard: self.options.shard,
+            store: self.store.as_ref(),
+            progress: self.options.progress,
+        };
+        round.run(self.lanes, |index, run| {
+            self.ledger.add(&self.plan, first + index, run)
+        })
+    }
+
+    /// Reorders finished cases, for the reader's sake.
+    pub(super) fn sort_cases_from<K: Ord>(&mut self, first: usize, key: impl Fn(&Case) -> K) {
+        let mut cases: Vec<_> = (self.plan.cases.drain(first..))
+            .zip(
+                self.cases
+                    .drain(first..)
+                    .zip(self.ledger.totals.drain(first..)),
+            )
+            .collect();
+        cases.sort_by_key(|(case, _)| key(case));
+        for (case, (ready, totals)) in cases {
+            self.plan.cases.push(case);
+            self.cases.push(ready);
+            self.ledger.totals.push(totals);
+        }
+    }
+
+    /// Adds a warning, unless a resumed experiment has it already.
+    pub(super) fn warn(&mut self, warning: impl fmt::Display) {
+        let warning = warning.to_string();
+        if !self.plan.warnings.contains(&warning) {
+            self.plan.warnings.push(warning);
+        }
+    }
+}

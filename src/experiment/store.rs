@@ -1,0 +1,343 @@
+//! The finished runs of a results folder, in one SQLite database.
+//!
+//! A run's series arrive in parts while it goes on. Its row in `runs` comes last, and without that
+//! row the rest counts for nothing. Every write is a transaction of its own, which survives the
+//! death of the process without waiting for the disk. The database's lock keeps other processes out.
+
+use std::{
+    fs, io,
+    path::{Path, PathBuf},
+    time::Duration,
+};
+
+use rusqlite::{Connection, ErrorCode, OpenFlags, OptionalExtension, Params, types::Value};
+
+use super::{
+    Case, ExperimentError, Manifest,
+    error::{Result, unreadable},
+    export::{FILES, RESULTS, TABLES},
+    manifest::FORMAT,
+};
+use crate::kernel::Results;
+
+const DATABASE: &str = "runs.sqlite";
+/// How `TableWriter` names a file that is not yet whole.
+pub(super) const DRAFT: (&str, &str) = (".evenfall-", ".part");
+
+const SCHEMA: &str = "
+    CREATE TABLE manifest (id INTEGER PRIMARY KEY, json TEXT);
+    CREATE TABLE runs (scenario TEXT, replication INTEGER, parts INTEGER, measures BLOB,
+        PRIMARY KEY (scenario, replication)) WITHOUT ROWID;
+    CREATE TABLE series (scenario TEXT, replication INTEGER, part INTEGER, points BLOB,
+        PRIMARY KEY (scenario, replication, part));";
+const PUT_RUN: &str = "INSERT OR REPLACE INTO runs VALUES (?, ?, ?, ?)";
+const PUT_PART: &str = "INSERT OR REPLACE INTO series VALUES (?, ?, ?, ?)";
+
+/// A point of a series, as stored.
+pub(super) type SeriesPoint<'a> = (f64, &'a str, f64);
+
+pub(super) struct Store {
+    database: Connection,
+    folder: PathBuf,
+    /// Whether this process has changed it.
+    changed: bool,
+}
+
+impl Store {
+    /// Opens or makes the folder for the experiment that `manifest` describes, and returns the
+    /// manifest that it had if that is the same experiment's.
+    pub fn claim(folder: &Path, manifest: &Manifest) -> Result<(Self, Option<Manifest>)> {
+        let refuse = |why: String| {
+            let remedy = "choose another folder, or delete this one";
+            Err(ExperimentError::BadInput(format!(
+                "{} {why}; {remedy}",
+                folder.display()
+            )))
+        };
+        let path = folder.join(DATABASE);
+        if !path.exists() {
+            if let Some(name) = FILES.iter().find(|name| folder.join(name).exists()) {
+                return refuse(format!("already holds `{name}` from something else"));
+            }
+            // The system says better than SQLite why a file cannot be made.
+            let made = fs::create_dir_all(folder).and_then(|()| fs::File::create_new(&path));
+            made.map_err(|error| ExperimentError::writing(&path, error))?;
+        }
+        let store = Self::create(folder, &path)?;
+        store
+            .remove_drafts()
+            .map_err(|error| ExperimentError::writing(folder, error))?;
+        let Some(old) = store.manifest()? else {
+            return Ok((store, None));
+        };
+        let objection = if let Some(why) = old.difference(manifest) {
+            format!("holds another experiment's results: {why}")
+        } else if old.shard != manifest.shard {
+            let held = old.shard.map(|shard| format!("shard {shard}"));
+            format!(
+                "holds {} of this experiment",
+                held.as_deref().unwrap_or("the whole")
+            )
+        } else if old.replications > manifest.replications {
+            format!(
+                "holds this experiment with more replications, {}",
+                old.replications
+            )
+        } else {
+            return Ok((store, Some(old)));
+        };
+        match store.value::<u8>("SELECT 1 FROM runs", ())? {
+            Some(_) => refuse(objection),
+            None => Ok((store, None)),
+        }
+    }
+
+    /// Opens a folder to read it.
+    pub fn open(folder: &Path) -> Result<(Self, Manifest)> {
+        let path = folder.join(DATABASE);
+        let empty = || ExperimentError::BadInput(format!("{} holds no results", folder.display()));
+        if fs::metadata(&path).map_or(true, |file| file.len() == 0) {
+            return Err(empty());
+        }
+        // Not read-only, since the log of a killed process may have to be replayed.
+        let store = Self::connect(folder, &path)?;
+        store.check_format()?;
+        let manifest = store.manifest()?.ok_or_else(empty)?;
+        Ok((store, manifest))
+    }
+
+    fn connect(folder: &Path, path: &Path) -> Result<Self> {
+        // A full path cannot be taken for a `file:` address.
+        let path = std::path::absolute(path).map_err(|error| unreadable(path, error))?;
+        let flags = OpenFlags::SQLITE_OPEN_READ_WRITE | OpenFlags::SQLITE_OPEN_NO_MUTEX;
+        let database =
+            Connection::open_with_flags(path, flags).map_err(|error| explain(folder, error))?;
+        let store = Self {
+            database,
+            folder: folder.to_owned(),
+            changed: false,
+        };
+        store.explain(store.database.busy_timeout(Duration::from_millis(200)))?;
+        // This also spares the log its shared memory, which network file systems lack.
+        store.batch("PRAGMA locking_mode = EXCLUSIVE")?;
+        Ok(store)
+    }
+
+    /// Locks a database, and gives it its tables if it is empty.
+    fn create(folder: &Path, path: &Path) -> Result<Self> {
+        let store = Self::connect(folder, path)?;
+        store.batch("PRAGMA synchronous = NORMAL; BEGIN EXCLUSIVE")?;
+        if store
+            .value::<u8>("SELECT 1 FROM sqlite_schema", ())?
+            .is_none()
+        {
+            store.batch(&format!("{SCHEMA} PRAGMA user_version = {FORMAT}"))?;
+        }
+        store.batch("COMMIT")?;
+        store.check_format()?;
+        Ok(store)
+    }
+
+    fn check_format(&self) -> Result {
+        match self.value("PRAGMA user_version", ())?.unwrap_or(0) {
+            FORMAT => Ok(()),
+            other => Err(ExperimentError::BadInput(format!(
+                "{} is in format {other}, and this program knows format {FORMAT}; choose another folder",
+                self.folder.join(DATABASE).display()
+            ))),
+        }
+    }
+
+    fn remove_drafts(&self) -> io::Result<()> {
+        for entry in fs::read_dir(&self.folder)? {
+            let entry = entry?;
+            let name = entry.file_name().to_string_lossy().into_owned();
+            if name.starts_with(DRAFT.0) && name.contains(DRAFT.1) {
+                fs::remove_file(entry.path())?;
+            }
+        }
+        Ok(())
+    }
+
+    pub fn folder(&self) -> &Path {
+        &self.folder
+    }
+
+    pub fn is_changed(&self) -> bool {
+        self.changed
+    }
+
+    /// The folder for one run's tables.
+    pub fn tables(&self, case: &Case, replication: u32) -> PathBuf {
+        self.folder
+            .join(TABLES)
+            .join(&case.folder)
+            .join(replication.to_string())
+    }
+
+    fn manifest(&self) -> Result<Option<Manifest>> {
+        let json: Option<String> = self.value("SELECT json FROM manifest", ())?;
+        let manifest = json.map(|json| serde_json::from_str(&json)).transpose();
+        manifest.map_err(|_| damaged(&self.folder))
+    }
+
+    /// Records what the folder is for, and says whether that is news.
+    pub fn put_manifest(&mut self, manifest: &Manifest) -> Result<bool> {
+        let is_news = self.manifest()?.as_ref() != Some(manifest);
+        if is_news {
+            let json = serde_json::to_string(manifest).expect("all keys are text");
+            self.write("INSERT OR REPLACE INTO manifest VALUES (1, ?)", [json])?;
+        }
+        Ok(is_news)
+    }
+
+    /// Adds a part of a run's series: [`SeriesPoint`]s in postcard, end to end.
+    pub fn put_part(&mut self, case: &str, replication: u32, part: u32, points: &[u8]) -> Result {
+        self.write(PUT_PART, (case, replication, part, points))
+    }
+
+    /// Marks a run as finished, with the measures of each of its batches.
+    pub fn put_run(&mut self, case: &str, replication: u32, parts: u32, run: &[Results]) -> Result {
+        let measures = postcard::to_stdvec(run).expect("measures are plain data");
+        self.write(PUT_RUN, (case, replication, parts, measures))
+    }
+
+    /// The measures of a run, if it is finished.
+    pub fn run(&self, case: &str, replication: u32) -> Result<Option<Vec<Results>>> {
+        let query = "SELECT measures FROM runs WHERE scenario = ? AND replication = ?";
+        let bytes: Option<Vec<u8>> = self.value(query, (case, replication))?;
+        let run = bytes.map(|bytes| postcard::from_bytes(&bytes)).transpose();
+        run.map_err(|_| damaged(&self.folder))
+    }
+
+    /// Goes through the points of a run's series, if it is finished.
+    pub fn series(
+        &self,
+        case: &str,
+        replication: u32,
+        mut visit: impl FnMut(SeriesPoint) -> Result,
+    ) -> Result {
+        let query = "SELECT parts FROM runs WHERE scenario = ? AND replication = ?";
+        for part in 0..self.value::<u32>(query, (case, replication))?.unwrap_or(0) {
+            let query =
+                "SELECT points FROM series WHERE scenario = ? AND replication = ? AND part = ?";
+            let bytes: Option<Vec<u8>> = self.value(query, (case, replication, part))?;
+            let mut rest = bytes.as_deref().ok_or_else(|| damaged(&self.folder))?;
+            while !rest.is_empty() {
+                let point;
+                (point, rest) =
+                    postcard::take_from_bytes(rest).map_err(|_| damaged(&self.folder))?;
+                visit(point)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Adds every finished run of `other`, in key order, all or none.
+    pub fn absorb(&mut self, other: &Self) -> Result {
+        let parts = "SELECT series.* FROM series JOIN runs USING (scenario, replication) WHERE part < parts";
+        self.batch("BEGIN")?;
+        for (query, insert) in [
+            (format!("{parts} ORDER BY 1, 2, 3"), PUT_PART),
+            ("SELECT * FROM runs ORDER BY 1, 2".to_owned(), PUT_RUN),
+        ] {
+            let mut query = other.explain(other.database.prepare(&query))?;
+            let rows = query.query_map((), |row| <(Value, Value, Value, Value)>::try_from(row));
+            for row in other.explain(rows)? {
+                self.execute(insert, other.explain(row)?)?;
+            }
+        }
+        self.batch("COMMIT")
+    }
+
+    /// Replaces the database by a copy whose bytes do not tell in what order runs finished.
+    pub fn close_in_order(self, manifest: &Manifest) -> Result {
+        let (folder, path) = (self.folder.clone(), self.folder.join(DATABASE));
+        let failed = |error| ExperimentError::writing(&path, error);
+        let draft = super::export::draft(&folder)
+            .map_err(failed)?
+            .into_temp_path();
+        let mut copy = Self::create(&folder, &draft)?;
+        // Nobody reads a draft, so it needs no log.
+        copy.changed = true;
+        copy.put_manifest(manifest)?;
+        copy.absorb(&self)?;
+        // A log that was left behind would be applied to the copy.
+        self.batch("PRAGMA journal_mode = DELETE")?;
+        drop((copy, self));
+        draft.persist(&path).map_err(|error| failed(error.error))
+    }
+
+    /// Readies the folder for writing. Its summary goes, as it may no longer tell the whole story.
+    pub fn begin_changes(&mut self) -> Result {
+        if !self.changed {
+            let results = self.folder.join(RESULTS);
+            if results.exists() {
+                fs::remove_file(&results)
+                    .map_err(|error| ExperimentError::writing(&results, error))?;
+            }
+            self.batch("PRAGMA journal_mode = WAL")?;
+            self.changed = true;
+        }
+        Ok(())
+    }
+
+    fn write(&mut self, statement: &str, values: impl Params) -> Result {
+        self.begin_changes()?;
+        self.execute(statement, values)
+    }
+
+    fn execute(&self, statement: &str, values: impl Params) -> Result {
+        let statement = self.database.prepare_cached(statement);
+        self.explain(statement.and_then(|mut it| it.execute(values)).map(drop))
+    }
+
+    fn batch(&self, statements: &str) -> Result {
+        self.explain(self.database.execute_batch(statements))
+    }
+
+    fn value<T: rusqlite::types::FromSql>(
+        &self,
+        query: &str,
+        values: impl Params,
+    ) -> Result<Option<T>> {
+        let query = self.database.prepare_cached(query);
+        self.explain(
+            query
+                .and_then(|mut it| it.query_row(values, |row| row.get(0)))
+                .optional(),
+        )
+    }
+
+    fn explain<T>(&self, outcome: rusqlite::Result<T>) -> Result<T> {
+        outcome.map_err(|error| explain(&self.folder, error))
+    }
+}
+
+fn explain(folder: &Path, error: rusqlite::Error) -> ExperimentError {
+    let cause = match error.sqlite_error_code() {
+        Some(ErrorCode::DiskFull) => io::ErrorKind::StorageFull.into(),
+        Some(ErrorCode::ReadOnly | ErrorCode::CannotOpen) => io::ErrorKind::PermissionDenied.into(),
+        Some(ErrorCode::DatabaseBusy) => {
+            let remedy = "wait for it, or choose another folder";
+            return ExperimentError::BadInput(format!(
+                "{} is in use by another run; {remedy}",
+                folder.display()
+            ));
+        }
+        None | Some(ErrorCode::DatabaseCorrupt | ErrorCode::NotADatabase | ErrorCode::Unknown) => {
+            return damaged(folder);
+        }
+        Some(_) => io::Error::other(format!(
+            "{error}; check the disk's free space and any quota"
+        )),
+    };
+    ExperimentError::writing(&folder.join(DATABASE), cause)
+}
+
+fn damaged(folder: &Path) -> ExperimentError {
+    ExperimentError::BadInput(format!(
+        "{} is damaged or is not Evenfall's; run the experiment into another folder",
+        folder.join(DATABASE).display()
+    ))
+}

@@ -1,0 +1,71 @@
+//! A finished results folder, read back.
+
+use std::path::{Path, PathBuf};
+
+use super::{
+    Case, ExperimentError, Manifest, Summary,
+    error::{Result, unreadable},
+    export::RESULTS,
+    store::Store,
+};
+use crate::kernel::Results;
+
+/// The results that a finished experiment left under `--out`. Reading them needs no model.
+pub struct Stored {
+    /// What was run: the scenario, the cases with their theory, the seed and the inputs.
+    pub manifest: Manifest,
+    /// Measures, differences, sweep points and what a search found.
+    pub summary: Summary,
+    store: Store,
+}
+
+impl Stored {
+    /// Opens a folder. One that is unfinished, or holds only a shard, is refused.
+    pub fn open(folder: impl AsRef<Path>) -> Result<Self> {
+        let folder = folder.as_ref();
+        let (store, manifest) = Store::open(folder)?;
+        let path = folder.join(RESULTS);
+        if !path.exists() {
+            let why = match manifest.shard {
+                Some(shard) => format!("holds only shard {shard}; merge the shards first"),
+                None => "is unfinished; run the same command again to finish it".to_owned(),
+            };
+            return Err(ExperimentError::BadInput(format!(
+                "{} {why}",
+                folder.display()
+            )));
+        }
+        let json = std::fs::read(&path).map_err(|error| unreadable(&path, error))?;
+        let summary = serde_json::from_slice(&json).map_err(|error| unreadable(&path, error))?;
+        Ok(Self {
+            manifest,
+            summary,
+            store,
+        })
+    }
+
+    /// Gives `visit` the replication, time, name and value of every point of a case's series, by
+    /// replication and then in the order of recording. Memory stays flat.
+    pub fn series(&self, case: &Case, mut visit: impl FnMut(u32, f64, &str, f64)) -> Result {
+        self.manifest
+            .plan
+            .replications(case)
+            .try_for_each(|replication| {
+                self.store
+                    .series(&case.name, replication, |(time, name, value)| {
+                        visit(replication, time, name, value);
+                        Ok(())
+                    })
+            })
+    }
+
+    /// The measures of one run: one set, or with batch means one for each batch.
+    pub fn measures(&self, case: &Case, replication: u32) -> Result<Vec<Results>> {
+        Ok(self.store.run(&case.name, replication)?.unwrap_or_default())
+    }
+
+    /// The folder of one run's own tables. It exists only if the run wrote any.
+    pub fn tables(&self, case: &Case, replication: u32) -> PathBuf {
+        self.store.tables(case, replication)
+    }
+}

@@ -1,0 +1,128 @@
+//! Finds the end of the warm-up by MSER-5, from pilot runs.
+//!
+//! Each measure is read over equal windows of a run, and averaged over the pilots. Windows are
+//! taken five at a time, and as many are cut from the front as leaves the rest with the least
+//! standard error. All cases share the longest cut, so that they are compared over the same span.
+
+use indexmap::IndexMap;
+use serde::de::DeserializeOwned;
+
+use super::{Experiment, Options, error::Result, lanes::Lanes, round::Round, summary::some_of};
+use crate::{
+    model::{Invalid, Model},
+    stats::Interval,
+};
+
+const PILOTS: u32 = 5;
+const WINDOWS_PER_BATCH: usize = 5;
+const BATCHES: usize = 100;
+
+/// The time at which the warm-up ends, with a warning for each case that has no steady state.
+pub(super) fn find<M: Model + DeserializeOwned>(
+    experiment: &Experiment<M>,
+    measures: &[String],
+    lanes: &Lanes,
+    options: &Options,
+) -> Result<(Option<f64>, Vec<String>)> {
+    let (mut end, mut warnings) = (0.0f64, Vec::new());
+    let mut earliest_until = f64::INFINITY;
+    for ready in &experiment.cases {
+        let pilots = Round {
+            experiment,
+            cases: std::slice::from_ref(ready),
+            replications: 1..=PILOTS,
+            batches: (BATCHES * WINDOWS_PER_BATCH) as u32,
+            shard: None,
+            store: None,
+            progress: options.progress,
+        };
+        let mut batches: IndexMap<String, Vec<Interval>> = IndexMap::new();
+        pilots.run(lanes, |_, run| {
+            for (window, results) in run.into_iter().enumerate() {
+                for (name, value) in results {
+                    let batches = batches
+                        .entry(name)
+                        .or_insert_with(|| vec![Interval::new(); BATCHES]);
+                    value.inspect(|&value| batches[window / WINDOWS_PER_BATCH].record(value));
+                }
+            }
+        })?;
+        if let Some(name) = measures.iter().find(|name| !batches.contains_key(*name)) {
+            let unknown = Invalid::unknown(["warm_up"], "measure", name, batches.keys());
+            return Err(experiment.document.refuse(unknown).into());
+        }
+        batches.retain(|name, _| measures.is_empty() || measures.contains(name));
+        let (mut longest, mut drifting) = (0, Vec::new());
+        for (name, batches) in batches {
+            let cut = best_cut(&batches.iter().map(Interval::mean).collect::<Vec<_>>());
+            longest = longest.max(cut.min(BATCHES / 2));
+            drifting.extend((cut > BATCHES / 2).then_some(name));
+        }
+        if !drifting.is_empty() {
+            warnings.push(format!(
+                "`{}` reaches no steady state: {} had not settled by half of the run, which is \
+                 taken as the warm-up; check for overload, or raise `until`",
+                ready.case.name,
+                some_of(&drifting, 3),
+            ));
+        }
+        let (start, until) = (
+            ready.prepared.start.get(),
+            ready.case.until.unwrap_or(f64::INFINITY),
+        );
+        end = end.max(start + (until - start) * longest as f64 / BATCHES as f64);
+        earliest_until = earliest_until.min(until);
+    }
+    if end >= earliest_until {
+        let cause = format!("the warm-up comes to {end}, but a scenario ends at {earliest_until}");
+        let invalid = Invalid::new(["warm_up"], cause, "raise its `until`");
+        return Err(experiment.document.refuse(invalid).into());
+    }
+    Ok((Some(end), warnings))
+}
+
+/// How many batches to cut. The last quarter is not tried, as a few batches can agree by chance.
+fn best_cut(batches: &[Option<f64>]) -> usize {
+    let (mut rest, mut best) = (Interval::new(), (f64::INFINITY, 0));
+    for (cut, batch) in batches.iter().enumerate().rev() {
+        batch.inspect(|&mean| rest.record(mean));
+        let (Some(sd), Some(mean)) = (rest.sd(), rest.mean()) else {
+            continue;
+        };
+        // A constant that was summed in different pieces varies by rounding alone.
+        let sd = if sd <= 1e-9 * mean.abs() { 0.0 } else { sd };
+        let count = rest.count() as f64;
+        let error = sd * sd * (count - 1.0) / (count * count);
+        if 4 * cut <= 3 * batches.len() && error <= best.0 {
+            best = (error, cut);
+        }
+    }
+    best.1
+}
+
+#[cfg(test)]
+mod tests {
+    use super::best_cut;
+
+    fn cut(value: impl Fn(u32) -> Option<f64>) -> usize {
+        best_cut(&(0..100).map(value).collect::<Vec<_>>())
+    }
+
+    #[test]
+    fn a_transient_is_cut_and_a_trend_never_settles() {
+        let noise = |batch: u32| f64::from(batch % 2);
+        assert_eq!(cut(|batch| Some(noise(batch))), 0);
+        assert_eq!(
+            cut(|batch| Some(noise(batch) + if batch < 12 { 9.0 } else { 0.0 })),
+            12
+        );
+        assert_eq!(cut(|batch| Some(f64::from(batch))), 75);
+    }
+
+    #[test]
+    fn constants_and_gaps_need_no_warm_up() {
+        assert_eq!(cut(|_| Some(3.0)), 0);
+        assert_eq!(cut(|_| None), 0);
+        assert_eq!(cut(|batch| (batch % 7 == 3).then_some(1.0)), 0);
+    }
+}

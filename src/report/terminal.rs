@@ -1,0 +1,222 @@
+//! An experiment's findings as plain text.
+
+use std::collections::HashMap;
+
+use comfy_table::{CellAlignment, Table, TableComponent, presets};
+use indexmap::IndexMap;
+
+use super::number::Rounding;
+use crate::{
+    experiment::{Case, Estimate, Found, Plan, Summary},
+    model::scenario::{BASELINE, Goal},
+};
+
+const HEADER: [&str; 8] = [
+    "Measure",
+    "Scenario",
+    "Mean",
+    "± 95%",
+    "Difference",
+    "± 95%",
+    "Theory",
+    "Data in",
+];
+/// The columns before this one hold text.
+const FIRST_NUMBER: usize = 2;
+
+/// A line on what was run, a table with the cases of each measure together, and any search's answer.
+pub fn summary_table(plan: &Plan, summary: &Summary) -> String {
+    let cases: HashMap<_, _> = plan.cases.iter().map(|case| (&case.name, case)).collect();
+    let differences: HashMap<_, _> = (summary.differences.iter())
+        .map(|it| ((&it.scenario, &it.name), it))
+        .collect();
+    let is_answer = |case: &String| {
+        summary
+            .search
+            .iter()
+            .any(|found| found.at.as_ref() == Some(case))
+    };
+    let is_wanted = |it: &&Estimate| {
+        (summary.search.first())
+            .is_none_or(|found| found.measure == it.name || is_answer(&it.scenario))
+    };
+    let has_scenarios = plan.cases.iter().any(|case| case.scenario != BASELINE);
+    let mut by_measure: IndexMap<&str, Vec<[String; 8]>> = IndexMap::new();
+    for estimate in summary.measures.iter().filter(is_wanted) {
+        let Some(case) = cases.get(&estimate.scenario) else {
+            continue;
+        };
+        let rows = by_measure.entry(&estimate.name).or_default();
+        let [mean, half_width] = figures(estimate, "");
+        let difference = differences.get(&(&estimate.scenario, &estimate.name));
+        let [difference, spread] = difference.map(|it| figures(it, "+")).unwrap_or_default();
+        let rounding = Rounding::for_half_width(estimate.half_width);
+        let (had, of) = match plan.batches {
+            Some(batches) => (estimate.batches.unwrap_or(0), batches),
+            None => (estimate.replications, case.replications),
+        };
+        rows.push([
+            if rows.is_empty() {
+                printable(&estimate.name)
+            } else {
+                String::new()
+            },
+            if plan.cases.len() > 1 {
+                label(case, has_scenarios)
+            } else {
+                String::new()
+            },
+            mean,
+            half_width,
+            difference,
+            spread,
+            (case.theory.get(&estimate.name)).map_or(String::new(), |&value| rounding.show(value)),
+            if had < of.into() && had > 0 {
+                format!("{had} of {of}")
+            } else {
+                String::new()
+            },
+        ]);
+    }
+    let mut text = format!(
+        "{}\n\n{}\n",
+        heading(plan),
+        table(by_measure.into_values().flatten().collect())
+    );
+    for found in &summary.search {
+        text += &format!("\n{}\n", answer(found, summary.search.len() > 1));
+    }
+    text
+}
+
+fn heading(plan: &Plan) -> String {
+    let counts = || plan.cases.iter().map(|case| case.replications);
+    let runs = match (
+        plan.only.replication,
+        plan.batches,
+        counts().min(),
+        counts().max(),
+    ) {
+        (_, Some(batches), ..) => format!("{batches} batches of one run"),
+        (Some(number), ..) => format!("Replication {number}"),
+        (.., Some(1)) => "1 replication".to_owned(),
+        (.., Some(least), Some(most)) if least < most => format!("{least} to {most} replications"),
+        (.., most) => format!("{} replications", most.unwrap_or(0)),
+    };
+    let mut parts = vec![runs, format!("seed {}", plan.seed)];
+    if let Some(name) = &plan.only.scenario {
+        parts[0] += &format!(" of {}", printable(name));
+    }
+    let shared = |time: fn(&Case) -> Option<f64>| {
+        let first = time(plan.cases.first()?);
+        first.filter(|_| plan.cases.iter().all(|case| time(case) == first))
+    };
+    let found = if plan.found_warm_up.is_some() {
+        " (found by MSER-5)"
+    } else {
+        ""
+    };
+    parts.extend(shared(|case| case.warm_up).map(|time| format!("warm-up to {time}{found}")));
+    parts.extend(shared(|case| case.until).map(|time| format!("until {time}")));
+    parts.join(", ")
+}
+
+/// A case's name without what all cases share.
+fn label(case: &Case, has_scenarios: bool) -> String {
+    let tail = |path: &str| path.rsplit('.').next().unwrap_or(path).to_owned();
+    let point = case.point.iter().map(|(path, value)| {
+        let is_clear = case
+            .point
+            .keys()
+            .filter(|other| tail(other) == tail(path))
+            .count()
+            == 1;
+        let name = if is_clear && tail(path).parse::<u32>().is_err() {
+            tail(path)
+        } else {
+            path.clone()
+        };
+        format!("{}={value}", name.trim_start_matches("model."))
+    });
+    let parts: Vec<_> = has_scenarios
+        .then(|| case.scenario.clone())
+        .into_iter()
+        .chain(point)
+        .collect();
+    printable(&parts.join(", "))
+}
+
+/// The mean and the half width. `plus` goes before a mean above 0.
+fn figures(estimate: &Estimate, plus: &str) -> [String; 2] {
+    let rounding = Rounding::for_half_width(estimate.half_width);
+    let mean = match estimate.mean {
+        Some(mean) if mean > 0.0 => format!("{plus}{}", rounding.show(mean)),
+        Some(mean) => rounding.show(mean),
+        None => "no data".to_owned(),
+    };
+    [
+        mean,
+        (estimate.half_width).map_or(String::new(), |width| rounding.show(width)),
+    ]
+}
+
+/// Lays out the columns that are not empty.
+fn table(rows: Vec<[String; 8]>) -> String {
+    if rows.is_empty() {
+        return "The model has no measures.".to_owned();
+    }
+    let used: Vec<_> = (0..HEADER.len())
+        .filter(|&at| rows.iter().any(|row| !row[at].is_empty()))
+        .collect();
+    let mut table = Table::new();
+    table
+        .load_preset(presets::NOTHING)
+        .set_style(TableComponent::HeaderLines, '─');
+    table
+        .remove_style(TableComponent::LeftBorder)
+        .remove_style(TableComponent::VerticalLines);
+    table.set_header(used.iter().map(|&at| HEADER[at]));
+    table.add_rows(rows.iter().map(|row| used.iter().map(|&at| &row[at])));
+    for (column, &at) in table.column_iter_mut().zip(&used) {
+        column.set_padding((if at == 0 { 0 } else { 3 }, 0));
+        if at >= FIRST_NUMBER {
+            column.set_cell_alignment(CellAlignment::Right);
+        }
+    }
+    table.trim_fmt()
+}
+
+fn answer(found: &Found, is_one_of_many: bool) -> String {
+    let Found {
+        scenario,
+        parameter,
+        measure,
+        ..
+    } = found;
+    let goal = match found.target {
+        Goal::AtLeast(least) => format!("{measure} is at least {least}"),
+        Goal::AtMost(most) => format!("{measure} is at most {most}"),
+    };
+    let case = if is_one_of_many {
+        format!("{scenario}: ")
+    } else {
+        String::new()
+    };
+    let value = (found.value).map_or("not in the range".to_owned(), |value| value.to_string());
+    let confidence = found
+        .confidence
+        .map_or("too close to call".to_owned(), |share| {
+            format!(
+                "{}% confidence",
+                Rounding::for_half_width(None).show(100.0 * share)
+            )
+        });
+    printable(&format!(
+        "{case}The smallest {parameter} at which {goal} is {value} ({confidence})."
+    ))
+}
+
+/// A name from a user's file must not steer the terminal.
+fn printable(name: &str) -> String {
+    name.replace(char::is_control, "\u{fffd}")
+}

@@ -46,7 +46,7 @@ pub fn main<M: Model + DeserializeOwned>() -> ExitCode {
 /// As [`main`], with these arguments, of which the first is the program's name. Returns the exit
 /// status.
 ///
-/// Unless `RUST_BACKTRACE` is set, it replaces the panic hook, since it reports panics itself.
+/// Unless `RUST_BACKTRACE` is `full`, it replaces the panic hook, since it reports panics itself.
 pub fn main_with<M: Model + DeserializeOwned>(
     arguments: impl IntoIterator<Item: Into<OsString>>,
 ) -> u8 {
@@ -62,7 +62,7 @@ pub fn main_with<M: Model + DeserializeOwned>(
             };
         }
     };
-    if std::env::var_os("RUST_BACKTRACE").is_none_or(|value| value == "0") {
+    if std::env::var_os("RUST_BACKTRACE").is_none_or(|value| value != "full") {
         panic::set_hook(Box::new(|_| {}));
     }
     let program = arguments[0].to_string_lossy();
@@ -72,7 +72,7 @@ pub fn main_with<M: Model + DeserializeOwned>(
     }));
     let panicked = |_| {
         Err(Exit::failed(
-            "the program panicked; set RUST_BACKTRACE=1 to see where",
+            "the program panicked; set RUST_BACKTRACE=full to see where",
         ))
     };
     outcome

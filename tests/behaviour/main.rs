@@ -1,6 +1,8 @@
 //! Behaviour tests, through the public API alone.
 
 mod alignment;
+mod cli;
+mod experiments;
 mod kernel;
 mod lookup;
 mod matching;

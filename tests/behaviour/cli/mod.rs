@@ -1,0 +1,234 @@
+//! The command line, in a process of its own.
+#![cfg(all(feature = "cli", unix))]
+
+mod interruptions;
+
+use std::{
+    fs,
+    path::Path,
+    process::{Command, Stdio},
+};
+
+use serde_json::{Value, json};
+use tempfile::TempDir;
+
+use crate::experiments::{assert_same_files, assert_says, desk::Desk};
+
+const ARGUMENTS: &str = "EVENFALL_TEST_ARGUMENTS";
+/// Parts what the test harness prints from what the program does.
+const MARK: &str = "<begin>\n";
+
+/// A user's `main`, for the other tests to start this binary as.
+#[test]
+#[ignore = "is the program that the other tests start"]
+fn program() {
+    if let Ok(line) = std::env::var(ARGUMENTS) {
+        print!("{MARK}");
+        let arguments = shlex::split(&format!("desk {line}")).unwrap();
+        std::process::exit(evenfall::cli::main_with::<Desk>(arguments).into());
+    }
+}
+
+/// A working directory that holds `a.ron`.
+struct Study(TempDir);
+
+struct Ran {
+    status: i32,
+    out: String,
+    err: String,
+}
+
+impl Study {
+    fn new(keys: &str) -> Self {
+        let folder = tempfile::tempdir().unwrap();
+        fs::write(folder.path().join("a.ron"), format!("({keys})")).unwrap();
+        Self(folder)
+    }
+
+    fn path(&self, name: &str) -> std::path::PathBuf {
+        self.0.path().join(name)
+    }
+
+    /// `launcher` must end by starting the program that follows it.
+    fn command_by(&self, launcher: &[&str], program: &Path, line: &str) -> Command {
+        let mut command = Command::new("env");
+        command.args(launcher).arg(program);
+        command.args(["--exact", "cli::program", "--ignored", "--nocapture"]);
+        command
+            .env(ARGUMENTS, line)
+            .env("RUST_BACKTRACE", "1")
+            .current_dir(&self.0);
+        command
+    }
+
+    fn command(&self, line: &str) -> Command {
+        self.command_by(&[], &std::env::current_exe().unwrap(), line)
+    }
+
+    fn run(&self, line: &str) -> Ran {
+        finish(&mut self.command(line))
+    }
+
+    #[track_caller]
+    fn succeed(&self, line: &str) -> String {
+        let ran = self.run(line);
+        assert_eq!(ran.status, 0, "{}", ran.err);
+        ran.out
+    }
+}
+
+fn finish(command: &mut Command) -> Ran {
+    let output = command.output().unwrap();
+    let [out, err] = [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
+    let out = out.split_once(MARK).map_or("", |(_, out)| out).to_owned();
+    Ran {
+        status: output.status.code().unwrap(),
+        out,
+        err,
+    }
+}
+
+#[test]
+fn json_has_the_designed_shape() {
+    let study = Study::new("until: 100, model: ()");
+    let printed: Value =
+        serde_json::from_str(&study.succeed("run a.ron --json --set model.service=0")).unwrap();
+    let measure = |name, mean| json!({"scenario": "baseline", "name": name, "mean": mean, "half_width": null, "replications": 1});
+    assert_eq!(
+        printed,
+        json!({"measures": [measure("wait", 0.0), measure("quick", 1.0)]})
+    );
+    let [one, two] = ["1", "2"]
+        .map(|seed| study.succeed(&format!("run a.ron --json --replications 3 --seed {seed}")));
+    assert!(one != two && one.contains(r#""replications": 3"#));
+}
+
+#[test]
+fn the_table_shows_intervals_differences_theory_and_gaps() {
+    let study = Study::new(
+        r#"replications: 10, warm_up: 100, until: 2000, model: (),
+        scenarios: {"two": (set: {"model.servers": 2}), "idle": (set: {"model.gap": 3000})}"#,
+    );
+    let ran = study.run("run a.ron");
+    assert_eq!(
+        (ran.out.as_str(), ran.err.as_str()),
+        (include_str!("table.txt"), "")
+    );
+}
+
+#[test]
+fn notes_go_to_standard_error() {
+    let ran = Study::new("until: 9, model: (service: 5)").run("run a.ron --json");
+    assert_eq!(
+        (ran.status, ran.err.as_str()),
+        (0, "note: the desk is overloaded\n")
+    );
+    assert!(serde_json::from_str::<Value>(&ran.out).is_ok());
+}
+
+#[test]
+fn bad_input_ends_with_status_2() {
+    let study = Study::new("until: 9,\nmodel: (servers: 0)");
+    for (line, message) in [
+        ("run a.ron", "a.ron:2:18"),
+        ("run b.ron", "cannot read b.ron"),
+        (
+            "run a.ron --set model.servers=1 --set model.extra=none.txt",
+            "No such file",
+        ),
+        (
+            "run a.ron --set model.servers=1 --scenario basline",
+            "did you mean `baseline`?",
+        ),
+        (
+            "run a.ron --set model.servers=1 --replication 0",
+            "numbered from 1",
+        ),
+        ("run a.ron --replications 0", "out of range"),
+        ("run a.ron --threads 0", "--threads"),
+        ("run a.ron --shard 1/2", "--out"),
+        ("run a.ron --shard 0/2 --out out", "I from 1 to N"),
+        ("merge nowhere --out out", "nowhere holds no results"),
+    ] {
+        let ran = study.run(line);
+        assert_eq!((ran.status, ran.out.as_str()), (2, ""), "{line}");
+        assert_says(ran.err, message);
+    }
+}
+
+#[test]
+fn a_panic_gives_one_message_with_a_command_that_repeats_it() {
+    let study = Study::new(
+        r#"replications: 50, until: 9, model: (), scenarios: {"it's hot": (set: {"model.risk": 0.1})}"#,
+    );
+    let ran = study.run("run a.ron --seed 7 --set 'model.fault = Panic'");
+    assert_eq!(
+        (ran.status, ran.out.as_str(), ran.err.lines().count()),
+        (1, "", 2),
+        "{}",
+        ran.err
+    );
+    assert_says(
+        &ran.err,
+        "`Breaks` for the model panicked: the desk caught fire",
+    );
+    let again = study.run(ran.err.split_once("to repeat it: desk ").unwrap().1.trim());
+    assert_eq!((again.status, again.err), (1, ran.err));
+}
+
+#[test]
+fn slurms_variables_give_the_shard() {
+    let study = Study::new("replications: 5, until: 9, model: (every: 3)");
+    let task = |id: u32, count: u32| {
+        let mut command = study.command(&format!("run a.ron --shard slurm --out {id}"));
+        for (name, value) in [
+            ("ID", id),
+            ("MIN", 0),
+            ("MAX", 4),
+            ("STEP", 2),
+            ("COUNT", count),
+        ] {
+            command.env(format!("SLURM_ARRAY_TASK_{name}"), value.to_string());
+        }
+        finish(&mut command)
+    };
+    for (id, shard) in [(0, "1/3"), (2, "2/3"), (4, "3/3")] {
+        assert_says(task(id, 3).err, &format!("shard {shard} is finished"));
+    }
+    assert_says(task(4, 2).err, "has gaps");
+    assert_eq!(
+        study.succeed("merge 0 2 4 --out merged"),
+        study.succeed("run a.ron --out single")
+    );
+    assert_same_files(&study.path("merged"), &study.path("single"));
+}
+
+#[test]
+fn runs_that_do_not_fit_side_by_side_take_turns() {
+    let study = Study::new("replications: 4, until: 1e6, model: (ballast: 40)");
+    let beside = |megabytes: u32| {
+        let printed = study.succeed(&format!(
+            "run a.ron --json --threads 2 --memory {megabytes}"
+        ));
+        serde_json::from_str::<Value>(&printed).unwrap()["measures"][2]["mean"]
+            .as_f64()
+            .unwrap()
+    };
+    assert_eq!(beside(90), 0.0);
+    assert!(beside(1000) > 0.0);
+}
+
+#[test]
+fn another_build_of_the_program_does_not_reuse_results() {
+    let study = Study::new("until: 9, model: ()");
+    study.succeed("run a.ron --out out");
+    // A child makes the copy, since a file that this process has open for writing cannot be run.
+    let rebuilt = study.path("rebuilt");
+    let mut copy = Command::new("sh");
+    copy.args(["-c", r#"cp "$0" "$1" && echo >> "$1""#])
+        .arg(std::env::current_exe().unwrap());
+    assert!(copy.arg(&rebuilt).status().unwrap().success());
+    let ran = finish(&mut study.command_by(&[], &rebuilt, "run a.ron --out out"));
+    assert_eq!(ran.status, 2);
+    assert_says(ran.err, "another build of the program made it");
+}

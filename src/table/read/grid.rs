@@ -36,11 +36,7 @@ impl Grid {
         .scan()?;
         let columns = wanted
             .iter()
-            .map(|name| {
-                header
-                    .find(name)?
-                    .ok_or_else(|| header.missing(name, "add or rename one"))
-            })
+            .map(|name| header.require(name))
             .collect::<Result<_, _>>()?;
         if lines.is_empty() {
             return Err(header.error("there are no rows below the column names; add some"));

@@ -66,6 +66,11 @@ impl Header {
         }
     }
 
+    /// The column of that name, which there must be.
+    pub fn require(&self, name: &str) -> Result<usize, ReadError> {
+        (self.find(name)?).ok_or_else(|| self.missing(name, "add or rename one"))
+    }
+
     pub fn missing(&self, name: &str, remedy: &str) -> ReadError {
         let named: Vec<_> = self.names.iter().filter(|name| !name.is_empty()).collect();
         self.error(format_args!(

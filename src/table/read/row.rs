@@ -31,6 +31,12 @@ impl<'a> Row<'a> {
         self.header.origin.error_at(self.number, column, problem)
     }
 
+    /// One cell as a value.
+    #[inline]
+    pub(crate) fn get<T: DeserializeOwned>(&self, column: usize) -> Result<T, ReadError> {
+        self.attempt(|| Field::read(std::marker::PhantomData, self, &[column]))
+    }
+
     #[inline]
     pub(super) fn cell(&self, column: usize) -> Cell<'a> {
         (self.cells)(column)

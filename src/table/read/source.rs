@@ -161,19 +161,35 @@ impl Source {
         &self,
         mut visit: impl FnMut(T, &Row<'_>) -> Result<(), ReadError>,
     ) -> Result<Origin, ReadError> {
-        let wanted = field_names::<T>().ok_or_else(|| {
+        self.for_each_with([], |value, row, []| visit(value, row))
+    }
+
+    /// Also requires the `others` that are named, and gives `visit` their places for [`Row::get`].
+    pub(crate) fn for_each_with<T: DeserializeOwned, const N: usize>(
+        &self,
+        others: [Option<&str>; N],
+        mut visit: impl FnMut(T, &Row<'_>, [Option<usize>; N]) -> Result<(), ReadError>,
+    ) -> Result<Origin, ReadError> {
+        let fields = field_names::<T>().ok_or_else(|| {
             self.origin().error(format_args!(
                 "rows cannot become `{}`; use a struct with named fields and no `flatten`",
                 std::any::type_name::<T>()
             ))
         })?;
-        let mut binding = None;
+        let wanted: Vec<_> = (fields.iter().chain(others.iter().flatten()).copied()).collect();
+        let (wanted, mut binding) = (&wanted[..], None);
         let visit = &mut |row: &Row<'_>| {
-            let binding = match &mut binding {
+            let (binding, places) = match &mut binding {
                 Some(binding) => binding,
-                none => none.insert(Binding::new::<T>(wanted, &self.may_lack, row)?),
+                none => {
+                    let mut places = [None; N];
+                    for (place, name) in places.iter_mut().zip(others) {
+                        *place = name.map(|name| row.header.require(name)).transpose()?;
+                    }
+                    none.insert((Binding::new::<T>(fields, &self.may_lack, row)?, places))
+                }
             };
-            visit(binding.read(row)?, row)
+            visit(binding.read(row)?, row, *places)
         };
         let mut request = Request {
             source: self,

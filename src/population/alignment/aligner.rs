@@ -178,7 +178,7 @@ impl<'a, Id: Ord + Copy + Debug, Payload: Copy> Round<'a, Id, Payload> {
                 probabilities: &aligner.probabilities,
                 weights: &aligner.weights,
             };
-            let (chosen, report) = rows.choose(self.method, *target, entries)?;
+            let (chosen, report) = rows.choose(self.method, *target, None, entries)?;
             for entry in &entries[..chosen] {
                 aligner.chosen[entry.row] = true;
             }

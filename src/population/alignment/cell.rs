@@ -21,10 +21,12 @@ pub(super) struct Rows<'a, Id> {
 }
 
 impl<Id: Ord> Rows<'_, Id> {
+    /// `admits` takes the place of the method and of any target that leaves a choice.
     pub fn choose(
         &self,
         method: Method,
         target: Target,
+        admits: Option<&dyn Fn(&Entry, &Id) -> bool>,
         entries: &mut [Entry],
     ) -> Result<(usize, Report), AlignError> {
         let weighted = !self.weights.is_empty() && entries.iter().any(|e| self.weight(e) != 1.0);
@@ -42,6 +44,9 @@ impl<Id: Ord> Rows<'_, Id> {
         let chosen = match target.outcome_of_all() {
             Some(false) => 0,
             Some(true) => entries.len(),
+            None if let Some(admits) = admits => {
+                to_front(entries, |_, e| admits(e, &self.ids[e.row]))
+            }
             None if method.scales() => self.scale_and_draw(method, goal, entries)?,
             None if method == Method::Resampling => {
                 let possible = to_front(entries, |_, e| e.score > f64::NEG_INFINITY);
@@ -61,7 +66,7 @@ impl<Id: Ord> Rows<'_, Id> {
 
     /// Highest score first, then lowest id.
     #[inline]
-    fn rank(&self, a: &Entry, b: &Entry) -> Ordering {
+    pub fn rank(&self, a: &Entry, b: &Entry) -> Ordering {
         // Shaped so that only the rare tie branches.
         if a.score == b.score {
             self.ids[a.row].cmp(&self.ids[b.row])

@@ -1,6 +1,7 @@
 //! Alignment: making simulated outcomes meet totals that are known from elsewhere.
 //!
-//! - An [`Aligner`] decides who has an event, cell by cell, by one of the [`Method`]s.
+//! - [`Align`] decides which of a model's agents have an event, cell by cell, by one of the
+//!   [`Method`]s. An [`Aligner`] does the same for any list of candidates.
 //! - [`scale_multiplicatively`], [`scale_logits`] and [`scale_class_logits`] adjust one cell's
 //!   probabilities and leave the drawing to the caller.
 //! - [`find_shift`] searches for the change of intercept at which any equation meets a target.
@@ -8,14 +9,18 @@
 //! No result depends on the order of the candidates: ids break ties, sums are exact, and all chance
 //! comes from the draw that each candidate brings.
 
+mod align;
 mod aligner;
 mod cell;
 mod method;
+mod record;
 mod scaling;
 mod shift;
 
+pub use align::{Align, Cells, Entrant};
 pub use aligner::{Aligned, Aligner, Candidate, Round};
 pub use method::Method;
+pub use record::{Adjustments, Alignments, CellReport};
 pub use scaling::{scale_class_logits, scale_logits, scale_multiplicatively};
 pub use shift::{Shift, find_shift};
 

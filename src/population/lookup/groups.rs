@@ -31,6 +31,15 @@ impl<K: Serialize, T> Groups<K, T> {
         }
     }
 
+    /// The same groups, with what `change` makes of each value, in key order.
+    pub fn try_map<U, E>(&self, change: impl FnMut(&T) -> Result<U, E>) -> Result<Groups<K, U>, E> {
+        Ok(Groups {
+            index: self.index.clone(),
+            values: self.values.iter().map(change).collect::<Result<_, _>>()?,
+            key: PhantomData,
+        })
+    }
+
     /// Groups the rows by their key in `columns`, and calls `make` on each group in key order.
     pub(crate) fn read(
         grid: &Grid,

@@ -76,6 +76,11 @@ impl Coefficients {
         Ok(self.terms[position].value)
     }
 
+    /// Whether the sheet has a covariance matrix to [draw](Self::draw) from.
+    pub fn has_covariance(&self) -> bool {
+        self.covariance.is_some()
+    }
+
     /// Coefficients drawn from the normal distribution with these as its mean and the sheet's
     /// covariance, to carry the estimates' uncertainty into a run.
     pub fn draw(&self, rng: &mut (impl Rng + ?Sized)) -> Result<Self, ReadError> {

@@ -1,0 +1,371 @@
+//! Alignment as a step of a model: two sweeps over a selection, with the choosing in between.
+//!
+//! Each part of the selection lists its candidates by cell; each cell chooses among those of all
+//! parts; each part then hears its outcomes. All three stages can use threads.
+
+use bevy_ecs::{prelude::*, system::SystemParam};
+use serde::Serialize;
+
+use super::{
+    Adjustments, AlignError, Alignments, CellReport, Method, Quantity, Report, Target,
+    cell::{Entry, Rows},
+    record::Cutoff,
+};
+use crate::{
+    kernel::{AgentId, Clock},
+    model::FromBaseline,
+    population::{
+        Gather, Selection, SweepData,
+        lookup::{Lookup, LookupError},
+        select::{gather, visit_part},
+    },
+};
+
+/// One round of an alignment: its name, its method, and each cell's label and target.
+#[derive(Clone, Debug)]
+#[must_use]
+pub struct Cells<'a> {
+    name: &'a str,
+    method: Method,
+    cells: Vec<(&'a str, Target)>,
+}
+
+impl<'a> Cells<'a> {
+    /// Cells that are numbered in the order given. Their labels must differ.
+    pub fn new(name: &'a str, cells: impl IntoIterator<Item = (&'a str, Target)>) -> Self {
+        Self {
+            name,
+            method: Method::default(),
+            cells: cells.into_iter().collect(),
+        }
+    }
+
+    /// A cell per row of a table, numbered as by [`Lookup::row`], with the targets in one column.
+    /// `target` is [`Target::Share`] or [`Target::Count`].
+    pub fn of<K: Serialize, C: Serialize>(
+        name: &'a str,
+        table: &'a Lookup<K, C>,
+        column: C,
+        target: impl Fn(f64) -> Target,
+    ) -> Result<Self, LookupError> {
+        let targets = table.column(column)?.values().iter().copied().map(target);
+        let labels = table.labels().iter().map(String::as_str);
+        Ok(Self::new(name, labels.zip(targets)))
+    }
+
+    /// Chooses by this method, in place of [`Method::Difference`].
+    pub fn by(self, method: Method) -> Self {
+        Self { method, ..self }
+    }
+}
+
+/// What an agent brings to an alignment.
+#[derive(Clone, Copy, Debug)]
+pub struct Entrant {
+    /// Unique. The lower id wins a tie.
+    pub id: AgentId,
+    /// The number of its cell.
+    pub cell: usize,
+    /// The chance of the event before alignment.
+    pub probability: f64,
+    /// Its own uniform draw from 0 to 1.
+    pub draw: f64,
+    /// How many it counts as.
+    pub weight: f64,
+}
+
+impl Entrant {
+    /// An entrant that counts as one.
+    #[inline]
+    pub fn new(id: AgentId, cell: usize, probability: f64, draw: f64) -> Self {
+        Self {
+            id,
+            cell,
+            probability,
+            draw,
+            weight: 1.0,
+        }
+    }
+}
+
+/// Aligns a [`Selection`] of agents, records each cell in [`Alignments`], and keeps or reuses
+/// [`Adjustments`].
+///
+/// ```
+/// use evenfall::population::Select;
+/// use evenfall::population::alignment::{Align, Cells, Entrant, Target};
+/// use evenfall::prelude::*;
+///
+/// #[derive(Component)]
+/// struct Works(bool);
+///
+/// fn work(sim: Sim, mut align: Align, mut people: Query<(&Agent, &mut Works)>) -> Result {
+///     let year = sim.stream("work").occasion(sim.now());
+///     align.choose(
+///         Cells::new("work", [("everyone", Target::Share(0.7))]),
+///         people.everyone(),
+///         |(agent, _)| Ok(Entrant::new(agent.id(), 0, 0.5, year.draws(agent).uniform())),
+///         |(_, works), chosen, (): &mut ()| works.0 = chosen,
+///     )
+/// }
+///
+/// let mut sim = Simulation::new(Seed::new(1));
+/// let people = [(); 10].map(|()| sim.spawn(Works(false)));
+/// sim.schedule_group(When::at(0), work);
+/// sim.run()?;
+/// assert_eq!(people.iter().filter(|&&it| sim.world().get::<Works>(it).unwrap().0).count(), 7);
+/// # Ok::<(), RunError>(())
+/// ```
+#[derive(SystemParam)]
+pub struct Align<'w, 's> {
+    clock: Clock<'s>,
+    scratch: Local<'s, Scratch>,
+    alignments: ResMut<'w, Alignments>,
+    adjustments: Option<ResMut<'w, Adjustments>>,
+    baseline: Option<Res<'w, FromBaseline<Adjustments>>>,
+}
+
+/// Memory that is reused from round to round.
+pub struct Scratch(Vec<Part>);
+
+impl FromWorld for Scratch {
+    fn from_world(world: &mut World) -> Self {
+        world.init_resource::<Alignments>();
+        Self(Vec::new())
+    }
+}
+
+impl Align<'_, '_> {
+    /// Makes each selected agent an [`Entrant`], chooses in every cell, then tells each agent
+    /// whether it was chosen. `outcome` can add to a result, as in [`Selection::gather`].
+    pub fn choose<D: SweepData, K: Fn(D::Row<'_>) -> bool + Sync, G: Gather>(
+        &mut self,
+        cells: Cells,
+        mut selection: Selection<D, K>,
+        entrant: impl Fn(D::Row<'_>) -> Result<Entrant> + Sync,
+        outcome: impl Fn(D::Row<'_>, bool, &mut G) + Sync,
+    ) -> Result<G> {
+        let threads = selection.wants_threads();
+        (self.scratch.0).resize_with(selection.parts.len(), Part::default);
+        let jobs = selection.parts.iter_mut().zip(&mut self.scratch.0);
+        gather(jobs.collect(), threads, |(rows, part)| {
+            let mut seats = Vec::with_capacity(D::len(rows));
+            part.extras.clear();
+            visit_part::<D>(rows, &selection.keep, |row, data| {
+                seats.push(part.seat(row, entrant(data)?, &cells)?);
+                Ok(())
+            })?;
+            part.sort(&seats, cells.cells.len());
+            Ok(())
+        })?;
+
+        let chosen = self.decide(&cells, threads)?;
+
+        let jobs = selection.parts.iter_mut().zip(&self.scratch.0).enumerate();
+        gather(jobs.collect(), threads, |(number, (rows, part))| {
+            let (mut gathered, mut rows) = (G::default(), D::reborrow(rows));
+            for (cell, decided) in chosen.iter().enumerate() {
+                let chosen = &decided.chosen[decided.starts[number]..];
+                for (seat, &chosen) in part.cell(cell).iter().zip(chosen) {
+                    outcome(D::row(&mut rows, seat.row.into()), chosen, &mut gathered);
+                }
+            }
+            Ok(gathered)
+        })
+    }
+
+    /// Chooses in every cell, and keeps the records.
+    fn decide(&mut self, cells: &Cells, threads: bool) -> Result<Vec<Decided>> {
+        let (name, now) = (cells.name.to_owned(), self.clock.now());
+        let round = (name.clone(), now.get().to_bits());
+        if self.alignments.0.get(&name).is_some_and(|it| it.0 == now) {
+            return Err(
+                format!("two alignments at this time are named `{name}`; rename one").into(),
+            );
+        }
+        if self.baseline.is_some() && cells.method.scales() {
+            return Err(format!(
+                "`{name}` cannot reuse the baseline's adjustments under {:?}; align by \
+                 Difference, LogitDifference or Resampling",
+                cells.method
+            )
+            .into());
+        }
+        let reused = self.baseline.as_ref().and_then(|all| all.0.get(&round));
+        let parts = &self.scratch.0;
+        let decided = gather((0..cells.cells.len()).collect(), threads, |cell| {
+            let (label, target) = cells.cells[cell];
+            target.check(|| format!("the cell `{label}` of `{name}`"))?;
+            let cutoff = reused.and_then(|cutoffs| cutoffs.get(label).copied());
+            Ok(vec![Decided::new(
+                parts,
+                cell,
+                cells.method,
+                target,
+                cutoff,
+            )?])
+        })?;
+
+        let labelled = || (cells.cells.iter().map(|cell| cell.0.to_owned())).zip(&decided);
+        if let Some(adjustments) = &mut self.adjustments {
+            let cutoffs = labelled().filter_map(|(label, cell)| Some((label, cell.cutoff?)));
+            adjustments.0.insert(round, cutoffs.collect());
+        }
+        let reports = labelled().map(|(cell, Decided { chosen, report, .. })| CellReport {
+            alignment: name.clone(),
+            cell,
+            candidates: chosen.len() as u64,
+            target: report.target,
+            achieved: report.achieved,
+            shortfall: report.shortfall,
+        });
+        let reports = reports.collect();
+        self.alignments.0.insert(name, (now, reports));
+        Ok(decided)
+    }
+}
+
+/// What every method needs of a candidate.
+#[derive(Clone, Copy)]
+struct Seat {
+    score: f64,
+    id: AgentId,
+    cell: u32,
+    /// Within its part.
+    row: u16,
+}
+
+/// The candidates from one part of a selection.
+#[derive(Default)]
+struct Part {
+    /// By cell.
+    seats: Vec<Seat>,
+    /// Where each cell's seats start, and then their number.
+    starts: Vec<usize>,
+    /// Probability and weight by row, up to the last that needs either.
+    extras: Vec<(f64, f64)>,
+}
+
+impl Part {
+    #[inline(always)]
+    fn seat(&mut self, row: u16, entrant: Entrant, cells: &Cells) -> Result<Seat, AlignError> {
+        let Entrant {
+            id,
+            cell,
+            probability,
+            draw,
+            weight,
+        } = entrant;
+        let owner = move || format!("agent {id} in `{}`", cells.name);
+        Quantity::Probability.check(probability, owner)?;
+        Quantity::Draw.check(draw, owner)?;
+        Quantity::Weight.check(weight, owner)?;
+        if cell >= cells.cells.len() {
+            let (owner, cells) = (owner(), cells.cells.len());
+            return Err(AlignError::NoTarget { owner, cell, cells });
+        }
+        if weight != 1.0 || cells.method.scales() {
+            self.extras.resize(row.into(), (0.0, 1.0));
+            self.extras.push((probability, weight));
+        }
+        Ok(Seat {
+            score: cells.method.score(probability, draw),
+            id,
+            cell: cell as u32,
+            row,
+        })
+    }
+
+    /// A counting sort.
+    fn sort(&mut self, seats: &[Seat], cells: usize) {
+        self.starts.clear();
+        self.starts.resize(cells + 2, 0);
+        for seat in seats {
+            self.starts[seat.cell as usize + 2] += 1;
+        }
+        for cell in 2..cells + 2 {
+            self.starts[cell] += self.starts[cell - 1];
+        }
+        self.seats.truncate(seats.len());
+        self.seats.reserve_exact(seats.len() - self.seats.len());
+        self.seats.extend(&seats[self.seats.len()..]);
+        for seat in seats {
+            let next = &mut self.starts[seat.cell as usize + 1];
+            self.seats[*next] = *seat;
+            *next += 1;
+        }
+    }
+
+    fn cell(&self, cell: usize) -> &[Seat] {
+        &self.seats[self.starts[cell]..self.starts[cell + 1]]
+    }
+}
+
+/// One cell's outcomes, part after part.
+struct Decided {
+    chosen: Vec<bool>,
+    /// Where each part's outcomes start.
+    starts: Vec<usize>,
+    report: Report,
+    /// `None` if no ranking was needed.
+    cutoff: Option<Cutoff>,
+}
+
+impl Decided {
+    fn new(
+        parts: &[Part],
+        cell: usize,
+        method: Method,
+        target: Target,
+        reused: Option<Cutoff>,
+    ) -> Result<Self, AlignError> {
+        let count = parts.iter().map(|part| part.cell(cell).len()).sum();
+        let (mut entries, mut ids) = (Vec::with_capacity(count), Vec::with_capacity(count));
+        let (mut starts, mut probabilities, mut weights) = (Vec::new(), Vec::new(), Vec::new());
+        let has_extras = parts.iter().any(|part| !part.extras.is_empty());
+        for part in parts {
+            let (seats, start) = (part.cell(cell), ids.len());
+            starts.push(start);
+            ids.extend(seats.iter().map(|seat| seat.id));
+            let scores = seats.iter().map(|seat| seat.score).zip(start..);
+            entries.extend(scores.map(|(score, row)| Entry { score, row }));
+            for seat in seats.iter().take_while(|_| has_extras) {
+                let extras = part.extras.get(usize::from(seat.row));
+                let &(probability, weight) = extras.unwrap_or(&(0.0, 1.0));
+                probabilities.push(probability);
+                weights.push(weight);
+            }
+        }
+        let rows = Rows {
+            ids: &ids,
+            probabilities: &probabilities,
+            weights: &weights,
+        };
+        let admits =
+            reused.map(|cutoff| move |entry: &Entry, &id: &_| cutoff.admits(entry.score, id));
+        let admits = admits
+            .as_ref()
+            .map(|admits| admits as &dyn Fn(&Entry, &AgentId) -> bool);
+        let (taken, report) = rows.choose(method, target, admits, &mut entries)?;
+
+        let mut chosen = vec![false; count];
+        for entry in &entries[..taken] {
+            chosen[entry.row] = true;
+        }
+        let rank = |a: &&Entry, b: &&Entry| rows.rank(a, b);
+        let edge = match taken {
+            _ if method.scales() || target.outcome_of_all().is_some() => None,
+            0 => entries.iter().min_by(rank),
+            _ => entries[..taken].iter().max_by(rank),
+        };
+        Ok(Self {
+            chosen,
+            starts,
+            report,
+            cutoff: edge.map(|entry| Cutoff {
+                score: entry.score,
+                last: (taken > 0).then(|| ids[entry.row]),
+            }),
+        })
+    }
+}

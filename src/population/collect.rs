@@ -1,0 +1,192 @@
+//! Collectors that stream tables to a run's [`Outputs`]. Where a run has none, they cost nothing.
+
+use bevy_ecs::{prelude::*, query::ReadOnlyQueryData};
+use serde::Serialize;
+
+use super::{Household, IdColumns, Links, alignment::Alignments};
+use crate::{
+    kernel::{Agent, Clock, Watch, When},
+    model::Outputs,
+    stats::CrossSection,
+};
+
+/// The first column of every table.
+pub(super) const TIME: &str = "time";
+
+/// Adds collectors that write tables. A file's extension gives its format, as for a
+/// [`TableWriter`](crate::table::write::TableWriter), and its first column is `time`.
+///
+/// ```
+/// use evenfall::population::{Collect, IdColumns, Summary};
+/// use evenfall::{model::Outputs, prelude::*, stats::CrossSection};
+///
+/// #[derive(Component, Clone, serde::Serialize)]
+/// struct Person {
+///     income: f64,
+/// }
+///
+/// fn incomes(people: Query<&Person>) -> [Summary; 1] {
+///     [Summary::of(&CrossSection::new(people.iter().map(|person| person.income)))]
+/// }
+///
+/// # let folder = tempfile::tempdir()?;
+/// let mut sim = Simulation::new(Seed::new(1));
+/// sim.insert_resource(Outputs::new(folder.path())); // As `--out` does.
+/// sim.spawn(Person { income: 2.5 });
+/// let (yearly, ids) = (When::at(0).every(1), IdColumns::only("id"));
+/// sim.watch().table(yearly, "incomes.csv", incomes)?;
+/// sim.watch().panel::<&Person, _>(yearly, "panel.csv", ids, |person| Some(person.clone()))?;
+/// sim.run_until(1)?;
+/// Outputs::finish(sim.world())?;
+///
+/// let panel = std::fs::read_to_string(folder.path().join("panel.csv"))?;
+/// assert_eq!(panel.lines().count(), 3);
+/// # Ok::<(), BevyError>(())
+/// ```
+pub trait Collect {
+    /// Writes the rows that a system returns: one for a table of series, or one per group for
+    /// cross-sections. They are written in the order returned, which must not be a query's.
+    fn table<R: IntoIterator<Item: Serialize> + 'static, M>(
+        &mut self,
+        when: When,
+        file_name: &str,
+        rows: impl IntoSystem<(), R, M, System: ReadOnlySystem>,
+    ) -> Result;
+
+    /// Writes a row per agent that has the data `D`, in id order: its ids, then the fields that
+    /// `row` gives, unless that is `None`.
+    ///
+    /// [`SurveyFiles::at`](super::SurveyFiles::at) reads one time back as a starting population.
+    fn panel<D: ReadOnlyQueryData + 'static, R: Serialize>(
+        &mut self,
+        when: When,
+        file_name: &str,
+        ids: IdColumns,
+        row: impl Fn(D::Item<'_, '_>) -> Option<R> + Send + Sync + 'static,
+    ) -> Result;
+
+    /// Writes target, achieved and shortfall for each cell that was
+    /// [aligned](super::alignment::Align) at the time of writing.
+    fn alignments(&mut self, when: When, file_name: &str) -> Result;
+}
+
+impl Collect for Watch<'_> {
+    fn table<R: IntoIterator<Item: Serialize> + 'static, M>(
+        &mut self,
+        when: When,
+        file_name: &str,
+        rows: impl IntoSystem<(), R, M, System: ReadOnlySystem>,
+    ) -> Result {
+        let header = |table: crate::table::write::TableWriter| Ok(table.with_columns([TIME]));
+        if let Some(table) = Outputs::table(self.world(), file_name, header)? {
+            let write = move |In(rows): In<R>, clock: Clock| -> Result {
+                let now = clock.now();
+                table.write(|table| {
+                    rows.into_iter()
+                        .try_for_each(|row| table.write(&(now, row)))
+                })
+            };
+            self.observe(when, rows.pipe::<_, _, (), _>(write));
+        }
+        Ok(())
+    }
+
+    fn panel<D: ReadOnlyQueryData + 'static, R: Serialize>(
+        &mut self,
+        when: When,
+        file_name: &str,
+        ids: IdColumns,
+        row: impl Fn(D::Item<'_, '_>) -> Option<R> + Send + Sync + 'static,
+    ) -> Result {
+        let links: [(_, fn(&Links) -> Option<Entity>); 3] = [
+            (ids.household, Links::household),
+            (ids.partner, Links::partner),
+            (ids.mother, Links::mother),
+        ];
+        let (names, links): (Vec<_>, Vec<_>) = (links.into_iter())
+            .filter_map(|(name, link)| Some((name?, link)))
+            .unzip();
+        let names = [TIME, ids.id].into_iter().chain(names);
+        let Some(table) = Outputs::table(self.world(), file_name, |it| Ok(it.with_columns(names)))?
+        else {
+            return Ok(());
+        };
+        let write = move |clock: Clock,
+                          people: Query<(Option<&Links>, D), With<Agent>>,
+                          agents: Query<(Entity, &Agent)>,
+                          households: Query<(Entity, &Household)>|
+              -> Result {
+            let agents = agents.iter().map(|(entity, agent)| (agent.id().0, entity));
+            let mut agents: Vec<_> = agents.collect();
+            // By entity index, which spares each link a look-up and its cache misses.
+            let mut ids = Vec::new();
+            let households = households.iter().map(|(entity, it)| (it.id(), entity));
+            for (id, entity) in households.chain(agents.iter().copied()) {
+                let index = entity.index_u32() as usize;
+                ids.resize(ids.len().max(index + 1), 0);
+                ids[index] = id;
+            }
+            agents.sort_unstable_by_key(|&(id, _)| id);
+            let mut linked = vec![None; links.len()];
+            table.write(|table| {
+                for &(id, entity) in &agents {
+                    let Ok((own, data)) = people.get(entity) else {
+                        continue;
+                    };
+                    let Some(row) = row(data) else { continue };
+                    for (cell, link) in linked.iter_mut().zip(&links) {
+                        *cell = own.and_then(link).map(|it| ids[it.index_u32() as usize]);
+                    }
+                    table.write(&(clock.now(), id, &linked, row))?;
+                }
+                Ok(())
+            })
+        };
+        self.observe(when, write);
+        Ok(())
+    }
+
+    fn alignments(&mut self, when: When, file_name: &str) -> Result {
+        let rows = |clock: Clock, alignments: Option<Res<Alignments>>| {
+            alignments.map_or(Vec::new(), |all| all.at(clock.now()).cloned().collect())
+        };
+        self.table(when, file_name, rows)
+    }
+}
+
+/// The usual statistics of a [`CrossSection`], as a table's row. Put a group's own columns before
+/// it with a tuple.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+#[expect(missing_docs, reason = "each is the statistic of that name")]
+pub struct Summary {
+    pub count: u64,
+    pub weight: f64,
+    pub sum: f64,
+    pub mean: Option<f64>,
+    pub variance: Option<f64>,
+    pub min: Option<f64>,
+    pub p10: Option<f64>,
+    pub median: Option<f64>,
+    pub p90: Option<f64>,
+    pub max: Option<f64>,
+    pub gini: Option<f64>,
+}
+
+impl Summary {
+    /// Summarises a cross-section.
+    pub fn of(section: &CrossSection) -> Self {
+        Self {
+            count: section.count(),
+            weight: section.weight(),
+            sum: section.sum(),
+            mean: section.mean(),
+            variance: section.variance(),
+            min: section.min(),
+            p10: section.percentile(0.1),
+            median: section.percentile(0.5),
+            p90: section.percentile(0.9),
+            max: section.max(),
+            gini: section.gini(),
+        }
+    }
+}

@@ -1,0 +1,162 @@
+//! Partners, mothers and households.
+//!
+//! Links are fields, so changing one moves no entity. A household's members and a mother's
+//! children are lists threaded through those fields. These hold after every change, despawns
+//! included: each link leads to someone alive, partners name each other, and no household is empty.
+
+mod relink;
+
+use bevy_ecs::{
+    entity::{Entities, EntityIndex},
+    prelude::*,
+    system::SystemParam,
+};
+use serde::{Deserialize, Serialize};
+
+use crate::random::Key;
+pub use relink::{HouseholdIds, Relink};
+
+/// An entity in half the room. It needs no generation, since a list never outlives its members.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+struct Slot(u32);
+
+impl Slot {
+    const NONE: Self = Self(u32::MAX);
+
+    fn of(entity: Entity) -> Self {
+        Self(entity.index_u32())
+    }
+
+    #[inline]
+    fn entity(self, entities: &Entities) -> Option<Entity> {
+        EntityIndex::from_raw_u32(self.0).map(|index| entities.resolve_from_index(index))
+    }
+}
+
+impl Default for Slot {
+    fn default() -> Self {
+        Self::NONE
+    }
+}
+
+/// A person's ties to others. Spawn it as `Links::default()` and change it through [`Relink`].
+///
+/// However the person is despawned, every link to them is cleared, and a household that they leave
+/// empty ends.
+#[derive(Component, Debug, Default, Serialize, Deserialize)]
+#[component(on_remove = relink::person_ends)]
+pub struct Links {
+    partner: Option<Entity>,
+    mother: Option<Entity>,
+    household: Option<Entity>,
+    /// A household's members form a ring, unless there is only one.
+    next_member: Slot,
+    previous_member: Slot,
+    last_child: Slot,
+    previous_sibling: Slot,
+}
+
+impl Links {
+    /// The partner, who names this person back.
+    #[inline]
+    pub fn partner(&self) -> Option<Entity> {
+        self.partner
+    }
+
+    /// The mother, while she lives.
+    #[inline]
+    pub fn mother(&self) -> Option<Entity> {
+        self.mother
+    }
+
+    /// The entity of the person's [`Household`].
+    #[inline]
+    pub fn household(&self) -> Option<Entity> {
+        self.household
+    }
+
+    /// Whether nobody shares the person's household.
+    #[inline]
+    pub fn lives_alone(&self) -> bool {
+        self.next_member == Slot::NONE
+    }
+}
+
+/// A household. Its entity can hold components of the model's own, and ends with its last member.
+///
+/// `&Household` keys draws as `&Agent` does.
+#[derive(Component, Debug, Serialize, Deserialize)]
+#[component(on_remove = relink::household_ends)]
+pub struct Household {
+    id: u64,
+    key: Key,
+    first_member: Slot,
+    size: u32,
+}
+
+impl Household {
+    /// An empty household from data, which is about to be given its members.
+    pub(super) fn with_id(id: u64) -> Self {
+        // No child is born at this time, so no agent has this key.
+        Self::new(id, Key::new(id).child(-1.0, 0))
+    }
+
+    fn new(id: u64, key: Key) -> Self {
+        Self {
+            id,
+            key,
+            first_member: Slot::NONE,
+            size: 0,
+        }
+    }
+
+    /// The household's number, which is never reused. Households are numbered apart from agents.
+    #[inline]
+    pub fn id(&self) -> u64 {
+        self.id
+    }
+
+    /// How many members it has.
+    #[inline]
+    pub fn size(&self) -> usize {
+        self.size as usize
+    }
+}
+
+impl From<&Household> for Key {
+    #[inline]
+    fn from(household: &Household) -> Self {
+        household.key
+    }
+}
+
+/// Lists a household's members and a mother's children, for aggregates over them.
+///
+/// The lists' order follows from the order in which links were made, and not from storage.
+#[derive(SystemParam)]
+pub struct Kin<'w, 's> {
+    links: Query<'w, 's, &'static Links>,
+    households: Query<'w, 's, &'static Household>,
+    entities: &'w Entities,
+}
+
+impl Kin<'_, '_> {
+    /// The members of a household, in the order in which they joined it.
+    pub fn members(&self, household: impl Into<Option<Entity>>) -> impl Iterator<Item = Entity> {
+        let household = household.into().and_then(|it| self.households.get(it).ok());
+        let (first, size) = household.map_or((Slot::NONE, 0), |it| (it.first_member, it.size()));
+        self.follow(first, |links| links.next_member).take(size)
+    }
+
+    /// A mother's living children, wherever they live, the last to be linked first.
+    pub fn children(&self, mother: Entity) -> impl Iterator<Item = Entity> {
+        let last = (self.links.get(mother)).map_or(Slot::NONE, |links| links.last_child);
+        self.follow(last, |links| links.previous_sibling)
+    }
+
+    fn follow(&self, first: Slot, next: impl Fn(&Links) -> Slot) -> impl Iterator<Item = Entity> {
+        std::iter::successors(first.entity(self.entities), move |&person| {
+            next(self.links.get(person).ok()?).entity(self.entities)
+        })
+    }
+}

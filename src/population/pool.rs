@@ -1,0 +1,90 @@
+//! A changing set of agents to pick from at random.
+//!
+//! The line-up that is picked from takes changes only at a pick, and then in id order. So the order
+//! of the changes between two picks, which may be a query's, cannot show.
+
+use std::collections::BTreeMap;
+
+use bevy_ecs::entity::Entity;
+use indexmap::IndexMap;
+use rand::{Rng, RngExt};
+use rustc_hash::FxBuildHasher;
+use serde::{Deserialize, Serialize};
+
+use crate::kernel::{Agent, AgentId};
+
+/// A set of agents, such as the susceptible or the unemployed, from which a pick takes constant
+/// time. A change takes time by the logarithm of the number of changes since the last pick.
+///
+/// Keep it in a resource, and remove an agent when it is despawned.
+///
+/// ```
+/// use evenfall::{population::Pool, prelude::*};
+///
+/// let mut sim = Simulation::new(Seed::new(1));
+/// let entity = sim.spawn(());
+/// let agent = *sim.world().get::<Agent>(entity).unwrap();
+///
+/// let (mut idle, mut stream) = (Pool::default(), sim.stream("hiring"));
+/// idle.insert(&agent, entity);
+/// assert_eq!(idle.pick(&mut stream), Some(entity));
+/// idle.remove(&agent);
+/// assert_eq!(idle.pick(&mut stream), None);
+/// ```
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Pool {
+    line_up: IndexMap<AgentId, Entity, FxBuildHasher>,
+    /// Those who have joined or, with `None`, left, and whom the line-up has yet to follow.
+    changes: BTreeMap<AgentId, Option<Entity>>,
+    len: usize,
+}
+
+impl Pool {
+    /// Adds an agent. Returns whether it was absent.
+    pub fn insert(&mut self, agent: &Agent, entity: Entity) -> bool {
+        let changed = self.set(agent.id(), Some(entity));
+        self.len += usize::from(changed);
+        changed
+    }
+
+    /// Removes an agent. Returns whether it was present.
+    pub fn remove(&mut self, agent: &Agent) -> bool {
+        let changed = self.set(agent.id(), None);
+        self.len -= usize::from(changed);
+        changed
+    }
+
+    fn set(&mut self, id: AgentId, entity: Option<Entity>) -> bool {
+        if self.line_up.contains_key(&id) == entity.is_some() {
+            self.changes.remove(&id).is_some()
+        } else {
+            self.changes.insert(id, entity).is_none()
+        }
+    }
+
+    /// Whether the agent is in the set.
+    pub fn contains(&self, agent: &Agent) -> bool {
+        self.line_up.contains_key(&agent.id()) != self.changes.contains_key(&agent.id())
+    }
+
+    /// How many agents are in the set.
+    pub fn len(&self) -> usize {
+        self.len
+    }
+
+    /// Whether the set is empty.
+    pub fn is_empty(&self) -> bool {
+        self.len == 0
+    }
+
+    /// One of the agents, each with the same chance. It stays in the set.
+    pub fn pick(&mut self, rng: &mut (impl Rng + ?Sized)) -> Option<Entity> {
+        while let Some((id, change)) = self.changes.pop_first() {
+            match change {
+                Some(entity) => self.line_up.insert(id, entity),
+                None => self.line_up.swap_remove(&id),
+            };
+        }
+        (self.len > 0).then(|| self.line_up[rng.random_range(0..self.len as u64) as usize])
+    }
+}

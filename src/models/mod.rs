@@ -1,22 +1,31 @@
 //! The bundled models. They use only the public API, as a user would.
 
+pub mod demography;
+
 use serde::Deserialize;
 
 use crate::prelude::*;
 
 /// The `model:` of a scenario file for the `evenfall` program.
 #[derive(Deserialize)]
-pub enum Bundled {}
+pub enum Bundled {
+    /// People and households, year by year.
+    Demography(demography::Demography),
+}
 
 impl Bundled {
     fn model(&self) -> &dyn Model {
-        match *self {}
+        match self {
+            Self::Demography(model) => model,
+        }
     }
 }
 
 impl Model for Bundled {
-    fn prepare(&mut self, _setup: &mut Setup) -> Result {
-        match *self {}
+    fn prepare(&mut self, setup: &mut Setup) -> Result {
+        match self {
+            Self::Demography(model) => model.prepare(setup),
+        }
     }
 
     fn build_objects(&self, sim: &mut Simulation) -> Result {

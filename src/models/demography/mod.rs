@@ -1,0 +1,146 @@
+//! A yearly model of people and households, after JAS-mine's Demo07: people age, die, give birth,
+//! marry, leave home, divorce, leave school and work.
+//!
+//! It uses only the public API, and is the tutorial for [`population`](crate::population). This
+//! file has the parameters and builds the run; beside it are `person`, `inputs`, the `year`'s ten
+//! steps and the `census`.
+
+mod census;
+mod inputs;
+mod person;
+mod year;
+
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+use crate::{
+    model::Outputs,
+    population::{Collect, Size, alignment::Adjustments},
+    prelude::*,
+};
+use inputs::{IDS, Inputs};
+pub use person::{CivilState, Education, Gender, Person, WorkState};
+
+/// The model's parameters. All but `data` have defaults.
+#[derive(Clone, Deserialize, Serialize)]
+#[serde(deny_unknown_fields)]
+pub struct Demography {
+    /// The folder of the input tables, which are found by name in any format.
+    pub data: DataPath,
+    /// How many times each household is held; below 1, the chance that it is.
+    #[serde(default = "default_scale")]
+    pub scale: f64,
+    /// The ages from which people are retired.
+    #[serde(default)]
+    pub retirement_age: RetirementAge,
+    /// The years to simulate.
+    #[serde(default)]
+    pub years: Years,
+    /// The name of a file to write everyone to every year, such as `panel.parquet`.
+    pub panel: Option<String>,
+    /// An earlier run's panel, whose year before the first replaces the people in `data`.
+    pub start_from: Option<DataPath>,
+    /// Whether each replication draws its own coefficients, where a sheet has their covariances.
+    #[serde(default)]
+    pub draw_coefficients: bool,
+    #[serde(skip)]
+    inputs: Option<Arc<Inputs>>,
+}
+
+fn default_scale() -> f64 {
+    1.0
+}
+
+/// The ages from which people are retired.
+#[derive(Resource, Clone, Copy, Debug, Deserialize, Serialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct RetirementAge {
+    /// 61 by default.
+    pub women: u8,
+    /// 65 by default.
+    pub men: u8,
+}
+
+impl Default for RetirementAge {
+    fn default() -> Self {
+        Self { women: 61, men: 65 }
+    }
+}
+
+/// The years to simulate. The population is that at the end of the year before the first.
+#[derive(Clone, Copy, Debug, Deserialize, Serialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Years {
+    /// 2002 by default.
+    pub first: i32,
+    /// 2060 by default.
+    pub last: i32,
+}
+
+impl Default for Years {
+    fn default() -> Self {
+        let (first, last) = (2002, 2060);
+        Self { first, last }
+    }
+}
+
+impl Model for Demography {
+    fn prepare(&mut self, setup: &mut Setup) -> Result {
+        let Years { first, last } = self.years;
+        if f64::from(first) - 1.0 < setup.start.get() || last < first {
+            let cause = format!("the years run from {first} to {last}");
+            let remedy = format!(
+                "give a first year after {}, and no earlier last",
+                setup.start
+            );
+            return Err(Invalid::new(["years"], cause, remedy).into());
+        }
+        if let Some(panel) = &self.panel {
+            Outputs::check_name(panel).map_err(|error| error.within(["panel"]))?;
+        }
+        let key = format!("{:?}", (&self.data, &self.start_from, first));
+        let inputs = setup.load_once(key, |setup| Inputs::load(self, setup))?;
+        inputs.check(self)?;
+        self.inputs = Some(inputs);
+        Ok(())
+    }
+
+    fn build_objects(&self, sim: &mut Simulation) -> Result {
+        let inputs = self.inputs.as_ref().ok_or("call `prepare` first")?;
+        let education = sim.stream("education").occasion(0);
+        (inputs.survey).spawn(sim, Size::Times(self.scale), |agent, &row, _weight| {
+            let drawn = Education::draw(education.draws(agent).uniform());
+            let mut person = row;
+            person.education = row.education.or(Some(drawn));
+            if person.has_finished_school() {
+                person.work = WorkState::NotEmployed;
+            }
+            person
+        })?;
+        let equations = inputs.equations(self.draw_coefficients.then_some(sim))?;
+        sim.insert_resource(equations);
+        sim.insert_resource(inputs.rates.clone());
+        sim.insert_resource(self.retirement_age);
+        sim.insert_resource(census::Flows::default());
+        Adjustments::offer(sim);
+        Ok(())
+    }
+
+    fn build_schedule(&self, sim: &mut Simulation) -> Result {
+        sim.schedule_group(When::at(self.years.first).every(1), year::steps());
+        sim.stop_at(self.years.last);
+        Ok(())
+    }
+
+    fn build_watchers(&self, watch: &mut Watch) -> Result {
+        let yearly = When::at(self.years.first - 1).every(1);
+        watch.collect(yearly, census::totals);
+        watch.measure(census::totals).measure(census::at_the_end);
+        watch.alignments(yearly, "alignment.csv")?;
+        if let Some(file) = &self.panel {
+            watch.panel::<&Person, _>(yearly, file, IDS, |&person| Some(person))?;
+        }
+        Ok(())
+    }
+}

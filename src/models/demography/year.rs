@@ -1,0 +1,298 @@
+//! The steps of a year. Each finishes for everyone before the next starts.
+//!
+//! Selections join their tests with `&`, because `&&` may bring back the branch that they avoid.
+
+use super::{
+    CivilState, Education, Person, RetirementAge, WorkState,
+    census::Flows,
+    inputs::{Equations, Rates},
+};
+use crate::{
+    kernel::Changes,
+    population::{
+        Links, Relink, Select,
+        alignment::{Align, Cells, Entrant, Target},
+        matching::{Candidate, Market},
+    },
+    prelude::*,
+    random::Occasion,
+};
+
+pub fn steps() -> Group {
+    Group::new("year")
+        .then(grow_older)
+        .then(die)
+        .then(give_birth)
+        .then(marry)
+        .then(leave_home)
+        .then(divorce)
+        .then(leave_school)
+        .then(work)
+}
+
+/// This year's draws for one process, to be looked up by agent.
+fn this_year(sim: &Sim, process: &str) -> Occasion {
+    sim.stream(process).occasion(sim.now())
+}
+
+fn set_civil_state(world: &mut World, person: Entity, civil: CivilState) {
+    if let Some(mut person) = world.get_mut::<Person>(person) {
+        person.set_civil_state(civil);
+    }
+}
+
+fn grow_older(
+    mut people: Query<&mut Person>,
+    retirement: Res<RetirementAge>,
+    mut flows: ResMut<Flows>,
+) {
+    flows.start_year(people.count());
+    let retirement = [retirement.women, retirement.men];
+    people.everyone().for_each(|person| {
+        person.age = person.age.saturating_add(1);
+        let married = u8::from(person.is_married());
+        person.duration_in_couple = person.duration_in_couple.saturating_add(married);
+    });
+    let retiring = people.among(|person| {
+        (person.age >= retirement[person.gender as usize]) & (person.work != WorkState::Retired)
+    });
+    retiring.for_each(|person| person.work = WorkState::Retired);
+}
+
+fn die(
+    sim: Sim,
+    mut sweep: Sweep,
+    mut people: Query<(Entity, &Agent, &Person)>,
+    rates: Res<Rates>,
+    mut flows: ResMut<Flows>,
+) -> Result {
+    let (year, draws) = (sim.now().year(), this_year(&sim, "death"));
+    let rates = [
+        rates.female_death.column(year)?,
+        rates.male_death.column(year)?,
+    ];
+    let (changes, deaths) = people.everyone().gather(
+        |(entity, agent, person), (changes, deaths): &mut (Changes, u64)| {
+            if (draws.draws(agent)).chance(rates[person.gender as usize].get(person.age)?) {
+                *deaths += 1;
+                if person.is_married() {
+                    changes.queue(agent, move |world| {
+                        if let Some(spouse) = world.separate(entity) {
+                            set_civil_state(world, spouse, CivilState::Widow);
+                        }
+                    });
+                }
+                changes.despawn(agent, entity);
+            }
+            Ok(())
+        },
+    )?;
+    flows.deaths = deaths;
+    sweep.append(changes);
+    Ok(())
+}
+
+fn give_birth(
+    sim: Sim,
+    mut sweep: Sweep,
+    mut people: Query<(Entity, &Agent, &Person, &Links)>,
+    rates: Res<Rates>,
+    mut flows: ResMut<Flows>,
+) -> Result {
+    let (rates, draws) = (
+        rates.birth.column(sim.now().year())?,
+        this_year(&sim, "birth"),
+    );
+    let women = people.among(|(_, _, her, _)| her.is_female() & (15..=50).contains(&her.age));
+    let (changes, births) = women.gather(
+        |(mother, agent, her, links), (changes, births): &mut (Changes, u64)| {
+            let mut draws = draws.draws(agent);
+            if draws.chance(rates.get(her.age)?) {
+                *births += 1;
+                let baby = Person::newborn(draws.chance(0.49), Education::draw(draws.uniform()));
+                let home = links.household();
+                changes.spawn_child_then(agent, (baby, Links::default()), move |world, child| {
+                    world.set_mother(child, mother);
+                    world.move_to(child, home);
+                });
+            }
+            Ok(())
+        },
+    )?;
+    flows.births = births;
+    sweep.append(changes);
+    Ok(())
+}
+
+/// Seeking a partner, and matching.
+fn marry(
+    sim: Sim,
+    mut sweep: Sweep,
+    mut people: Query<(Entity, &Agent, &Person)>,
+    rates: Res<Rates>,
+    equations: Res<Equations>,
+    mut flows: ResMut<Flows>,
+) -> Result {
+    let draws = this_year(&sim, "marriage");
+    let free = people.among(|(_, _, it)| !it.is_married() & (18..=90).contains(&it.age));
+    let [women, men] = free.gather(|(entity, agent, person), sides: &mut [Vec<_>; 2]| {
+        let mut draws = draws.draws(agent);
+        if draws.chance(
+            rates
+                .marriage
+                .get((person.age, person.gender), person.civil)?,
+        ) {
+            sides[person.gender as usize].push(Candidate {
+                id: agent.id(),
+                payload: (entity, *agent, person.age),
+                traits: (person.age, person.is_employed()),
+                tie_break: draws.uniform(),
+            });
+        }
+        Ok(())
+    })?;
+
+    let total_age: u64 = women.iter().map(|her| u64::from(her.traits.0)).sum();
+    let mean_age = total_age as f64 / women.len() as f64;
+    let turn = |&(age, _): &(u8, bool)| (f64::from(age) - mean_age).abs();
+    let score = |&(her_age, she_works): &(u8, bool), &(his_age, he_works): &(u8, bool)| {
+        let (age, gap) = (f64::from(his_age), f64::from(her_age) - f64::from(his_age));
+        equations.marriage.score(&[
+            age,
+            age * age,
+            age * age * age,
+            gap,
+            gap * gap,
+            gap * gap * gap,
+            f64::from(!she_works & he_works),
+            f64::from(she_works & !he_works),
+            f64::from(she_works & he_works),
+        ])
+    };
+    for pair in Market::grouped(&women, &men)?.in_order(turn, score)?.pairs {
+        let ((wife, agent, her_age), (husband, _, his_age)) = (pair.chooser, pair.partner);
+        flows.unions += 1;
+        flows.age_gaps += u64::from(her_age.abs_diff(his_age));
+        sweep.queue(&agent, move |world| {
+            world.pair(wife, husband);
+            world.found_household(&[wife, husband], ());
+            set_civil_state(world, wife, CivilState::Married);
+            set_civil_state(world, husband, CivilState::Married);
+        });
+    }
+    Ok(())
+}
+
+fn leave_home(mut sweep: Sweep, mut people: Query<(Entity, &Agent, &Person, &Links)>) -> Result {
+    let leaving = people.among(|(_, _, person, links)| {
+        !person.is_married() & (person.age >= 24) & !links.lives_alone()
+    });
+    sweep.append(
+        leaving.gather(|(entity, agent, ..), changes: &mut Changes| {
+            changes.queue(agent, move |world| {
+                // If all the others have left by now, this one stays.
+                if world.links(entity).is_some_and(|it| !it.lives_alone()) {
+                    world.found_household(&[entity], ());
+                }
+            });
+            Ok(())
+        })?,
+    );
+    Ok(())
+}
+
+/// Choosing divorces, and divorce.
+fn divorce(
+    sim: Sim,
+    mut sweep: Sweep,
+    mut align: Align,
+    mut people: Query<(Entity, &Agent, &Person, &Links)>,
+    partners: Query<&Person>,
+    rates: Res<Rates>,
+    equations: Res<Equations>,
+) -> Result {
+    let draws = this_year(&sim, "divorce");
+    let minors = people.among(|(_, _, person, _)| person.age < 18);
+    let children = minors.count_by(|(.., links)| links.household());
+    let changes = align.choose(
+        Cells::of("divorce", &rates.divorce, sim.now().year(), Target::Share)?,
+        people.among(|(_, _, her, links)| {
+            her.is_female()
+                & her.is_married()
+                & (her.duration_in_couple > 0)
+                & links.partner().is_some()
+        }),
+        |(_, agent, her, links)| {
+            let partner = partners.get(links.partner().ok_or("a wife has a partner")?)?;
+            let gap = f64::from(her.age) - f64::from(partner.age);
+            let probability = equations.divorce.probability(&[
+                1.0,
+                children.of(links.household()).into(),
+                her.duration_in_couple.into(),
+                gap,
+                gap * gap,
+                f64::from(her.is_employed() & partner.is_employed()),
+            ]);
+            let (cell, draw) = (rates.divorce.row(her.age)?, draws.draws(agent).uniform());
+            Ok(Entrant::new(agent.id(), cell, probability, draw))
+        },
+        |(wife, agent, ..), chosen, changes: &mut Changes| {
+            if chosen {
+                changes.queue(agent, move |world| split_up(world, wife));
+            }
+        },
+    )?;
+    sweep.append(changes);
+    Ok(())
+}
+
+fn split_up(world: &mut World, wife: Entity) {
+    // Two women who were both chosen divorce once.
+    let Some(partner) = world.separate(wife) else {
+        return;
+    };
+    for spouse in [wife, partner] {
+        set_civil_state(world, spouse, CivilState::Divorced);
+        if world.get::<Person>(spouse).is_some_and(Person::is_female) {
+            world.resource_mut::<Flows>().divorces += 1;
+        } else {
+            world.found_household(&[spouse], ());
+        }
+    }
+}
+
+fn leave_school(mut people: Query<&mut Person>) {
+    let leaving = people.among(|person| person.has_finished_school());
+    leaving.for_each(|person| person.work = WorkState::NotEmployed);
+}
+
+fn work(
+    sim: Sim,
+    mut align: Align,
+    mut people: Query<(&Agent, &mut Person)>,
+    rates: Res<Rates>,
+    equations: Res<Equations>,
+) -> Result {
+    use WorkState::{Employed, NotEmployed};
+    let draws = this_year(&sim, "work");
+    align.choose(
+        Cells::of("work", &rates.work, sim.now().year(), Target::Share)?,
+        people.among(|(_, it)| (it.age >= 16) & matches!(it.work, Employed | NotEmployed)),
+        |(agent, person)| {
+            let (age, married) = (f64::from(person.age), f64::from(person.is_married()));
+            let equation = equations.work.get((person.gender, person.work))?;
+            let probability =
+                equation.probability(&[1.0, age, age * age, age * age * age, married]);
+            let cell = rates.work.row((person.age, person.gender))?;
+            Ok(Entrant::new(
+                agent.id(),
+                cell,
+                probability,
+                draws.draws(agent).uniform(),
+            ))
+        },
+        |(_, person), chosen, (): &mut ()| {
+            person.work = if chosen { Employed } else { NotEmployed }
+        },
+    )
+}

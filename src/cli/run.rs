@@ -37,6 +37,12 @@ pub(super) struct Run {
 
 impl Run {
     pub fn execute<M: Model + DeserializeOwned>(self, program: &str) -> Result<(), Exit> {
+        if let Some(threads) = self.threads {
+            // Runs have a pool of their own. This bounds a model that loads its inputs in parallel.
+            _ = rayon::ThreadPoolBuilder::new()
+                .num_threads(threads.into())
+                .build_global();
+        }
         let experiment = self.input.experiment::<M>()?;
         let outcome = with_progress(|progress| {
             experiment.run(&Options {

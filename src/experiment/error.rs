@@ -90,22 +90,13 @@ impl ExperimentError {
             }) => inner,
             _ => error,
         };
-        match (
-            inner.downcast_ref::<Self>(),
-            inner.downcast_ref::<WriteError>(),
-        ) {
-            (Some(ours), _) => ours.clone(),
-            (
-                _,
-                Some(
-                    full @ WriteError {
-                        problem: WriteProblem::DiskFull,
-                        ..
-                    },
-                ),
-            ) => Self::Storage(full.to_string()),
-            _ => Self::Failed(message(error)),
-        }
+        let of_disk = inner.downcast_ref::<WriteError>().filter(|error| {
+            use WriteProblem::{DiskFull, Io, NotWritable};
+            matches!(error.problem, DiskFull | NotWritable | Io(_))
+        });
+        (inner.downcast_ref::<Self>().cloned())
+            .or(of_disk.map(|error| Self::Storage(error.to_string())))
+            .unwrap_or_else(|| Self::Failed(message(error)))
     }
 }
 

@@ -14,6 +14,9 @@ use crate::{
     stats::Interval,
 };
 
+/// Stopping at the first narrow interval favours a spread that is small by chance, and the interval
+/// then misses too often. So it must still be narrow after this many more replications.
+const CONFIRMATION: u32 = 10;
 /// With fewer, a spread that is small by chance would too often end the experiment.
 pub(super) const FIRST_ROUND: u32 = 10;
 
@@ -23,6 +26,7 @@ pub(super) fn run<M: Model + DeserializeOwned>(
 ) -> Result {
     let experiment = runner.experiment;
     let mut count = FIRST_ROUND.min(wanted.at_most).max(experiment.replications);
+    let mut was_met = false;
     loop {
         runner.replicate(0, count)?;
         let mut worst = (0.0, "", 0);
@@ -48,7 +52,8 @@ pub(super) fn run<M: Model + DeserializeOwned>(
             }
         }
         let (excess, name, index) = worst;
-        if excess <= 1.0 {
+        let is_met = excess <= 1.0;
+        if is_met && (was_met || count >= wanted.at_most) {
             return Ok(());
         } else if count >= wanted.at_most {
             let case = runner.plan.cases[index].name.clone();
@@ -59,8 +64,9 @@ pub(super) fn run<M: Model + DeserializeOwned>(
             return Ok(());
         }
         // A half width falls with the root of the count.
-        let growth = (excess * excess).clamp(1.1, 2.0);
-        count = ((f64::from(count) * growth).ceil() as u32).min(wanted.at_most);
+        let needed = (f64::from(count) * (excess * excess).clamp(1.1, 2.0)).ceil() as u32;
+        count = (if is_met { count + CONFIRMATION } else { needed }).min(wanted.at_most);
+        was_met = is_met;
     }
 }
 

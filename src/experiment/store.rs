@@ -32,6 +32,11 @@ const SCHEMA: &str = "
         PRIMARY KEY (scenario, replication, part));";
 const PUT_RUN: &str = "INSERT OR REPLACE INTO runs VALUES (?, ?, ?, ?)";
 const PUT_PART: &str = "INSERT OR REPLACE INTO series VALUES (?, ?, ?, ?)";
+const GET_RUN: &str = "SELECT measures FROM runs WHERE (scenario, replication, parts) = (?, ?, ?)";
+const GET_PART: &str = "SELECT points FROM series WHERE (scenario, replication, part) = (?, ?, ?)";
+
+/// The first three columns of a row.
+type Key<'a> = (&'a str, u32, u32);
 
 /// A point of a series, as stored.
 pub(super) type SeriesPoint<'a> = (f64, &'a str, f64);
@@ -193,21 +198,24 @@ impl Store {
 
     /// Adds a part of a run's series: [`SeriesPoint`]s in postcard, end to end.
     pub fn put_part(&mut self, case: &str, replication: u32, part: u32, points: &[u8]) -> Result {
-        self.write(PUT_PART, (case, replication, part, points))
+        self.put(PUT_PART, (case, replication, part), points)
     }
 
     /// Marks a run as finished, with the measures of each of its batches.
     pub fn put_run(&mut self, case: &str, replication: u32, parts: u32, run: &[Results]) -> Result {
         let measures = postcard::to_stdvec(run).expect("measures are plain data");
-        self.write(PUT_RUN, (case, replication, parts, measures))
+        self.put(PUT_RUN, (case, replication, parts), &measures)
     }
 
     /// The measures of a run, if it is finished.
     pub fn run(&self, case: &str, replication: u32) -> Result<Option<Vec<Results>>> {
-        let query = "SELECT measures FROM runs WHERE scenario = ? AND replication = ?";
-        let bytes: Option<Vec<u8>> = self.value(query, (case, replication))?;
-        let run = bytes.map(|bytes| postcard::from_bytes(&bytes)).transpose();
-        run.map_err(|_| damaged(&self.folder))
+        let Some(parts) = self.parts(case, replication)? else {
+            return Ok(None);
+        };
+        let bytes = self.get(GET_RUN, (case, replication, parts))?;
+        postcard::from_bytes(&bytes)
+            .map(Some)
+            .map_err(|_| damaged(&self.folder))
     }
 
     /// Goes through the points of a run's series, if it is finished.
@@ -217,12 +225,9 @@ impl Store {
         replication: u32,
         mut visit: impl FnMut(SeriesPoint) -> Result,
     ) -> Result {
-        let query = "SELECT parts FROM runs WHERE scenario = ? AND replication = ?";
-        for part in 0..self.value::<u32>(query, (case, replication))?.unwrap_or(0) {
-            let query =
-                "SELECT points FROM series WHERE scenario = ? AND replication = ? AND part = ?";
-            let bytes: Option<Vec<u8>> = self.value(query, (case, replication, part))?;
-            let mut rest = bytes.as_deref().ok_or_else(|| damaged(&self.folder))?;
+        for part in 0..self.parts(case, replication)?.unwrap_or(0) {
+            let bytes = self.get(GET_PART, (case, replication, part))?;
+            let mut rest = &bytes[..];
             while !rest.is_empty() {
                 let point;
                 (point, rest) =
@@ -233,9 +238,28 @@ impl Store {
         Ok(())
     }
 
+    fn parts(&self, case: &str, replication: u32) -> Result<Option<u32>> {
+        let query = "SELECT parts FROM runs WHERE scenario = ? AND replication = ?";
+        self.value(query, (case, replication))
+    }
+
+    fn put(&mut self, statement: &str, key: Key, bytes: &[u8]) -> Result {
+        let sealed = [bytes, &checksum(key, bytes)].concat();
+        self.write(statement, (key.0, key.1, key.2, sealed))
+    }
+
+    fn get(&self, query: &str, key: Key) -> Result<Vec<u8>> {
+        let sealed: Vec<u8> = self.value(query, key)?.unwrap_or_default();
+        match sealed.split_last_chunk() {
+            Some((bytes, sum)) if *sum == checksum(key, bytes) => Ok(bytes.to_vec()),
+            _ => Err(damaged(&self.folder)),
+        }
+    }
+
     /// Adds every finished run of `other`, in key order, all or none.
     pub fn absorb(&mut self, other: &Self) -> Result {
-        let parts = "SELECT series.* FROM series JOIN runs USING (scenario, replication) WHERE part < parts";
+        let parts = "SELECT series.* FROM series CROSS JOIN runs USING (scenario, replication)
+            WHERE part < parts";
         self.batch("BEGIN")?;
         for (query, insert) in [
             (format!("{parts} ORDER BY 1, 2, 3"), PUT_PART),
@@ -258,7 +282,7 @@ impl Store {
             .map_err(failed)?
             .into_temp_path();
         let mut copy = Self::create(&folder, &draft)?;
-        // Nobody reads a draft, so it needs no log.
+        // Marked so that it is never given a log, which a finished folder must not need.
         copy.changed = true;
         copy.put_manifest(manifest)?;
         copy.absorb(&self)?;
@@ -312,6 +336,15 @@ impl Store {
     fn explain<T>(&self, outcome: rusqlite::Result<T>) -> Result<T> {
         outcome.map_err(|error| explain(&self.folder, error))
     }
+}
+
+/// SQLite checks its own structure, but would pass a changed digit of a result.
+fn checksum(key: Key, bytes: &[u8]) -> [u8; 8] {
+    let mut hasher = blake3::Hasher::new();
+    postcard::to_io(&key, &mut hasher).expect("a key is plain data");
+    let mut sum = [0; 8];
+    hasher.update(bytes).finalize_xof().fill(&mut sum);
+    sum
 }
 
 fn explain(folder: &Path, error: rusqlite::Error) -> ExperimentError {

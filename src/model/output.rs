@@ -49,8 +49,10 @@ impl Outputs {
         {
             return Err(format!("two tables are named `{file_name}`; rename one").into());
         }
-        std::fs::create_dir_all(&outputs.folder)
-            .map_err(|error| format!("cannot make {}: {error}", outputs.folder.display()))?;
+        std::fs::create_dir_all(&outputs.folder).map_err(|error| WriteError {
+            path: outputs.folder.join(file_name),
+            problem: error.into(),
+        })?;
         let writer = columns(TableWriter::create(outputs.folder.join(file_name))?)?;
         let table = OutputTable(Arc::new(Mutex::new(Some(writer))));
         tables.push((file_name.to_owned(), table.clone()));

@@ -257,6 +257,24 @@ fn a_folder_reads_back_long_series_and_all() {
 }
 
 #[test]
+fn one_changed_bit_of_a_stored_result_is_noticed() {
+    let keys = "until: 40, model: ()";
+    let out = stored(keys);
+    let path = out.path().join("runs.sqlite");
+    let (mut bytes, wait) = (
+        fs::read(&path).unwrap(),
+        run(keys).measures[0].mean.unwrap(),
+    );
+    let at = bytes
+        .windows(8)
+        .position(|it| it == wait.to_le_bytes())
+        .unwrap();
+    bytes[at] ^= 1;
+    fs::write(path, bytes).unwrap();
+    assert_says(into(out.path(), keys).unwrap_err(), "is damaged");
+}
+
+#[test]
 fn a_damaged_store_never_panics() {
     let whole = files(stored(&keys(1)).path());
     let config = ProptestConfig {

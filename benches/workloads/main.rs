@@ -1,0 +1,34 @@
+//! Evenfall's side of `benches/compare`: `workloads NAME` runs one workload, checks it against
+//! theory and prints its ns per unit.
+
+mod hold;
+mod line;
+#[path = "../peers/src/spec.rs"]
+mod spec;
+mod sweep;
+
+use std::time::Instant;
+
+use evenfall::prelude::*;
+
+/// Runs `work`, which returns the units it did, and gives the ns that each took.
+fn time(work: impl FnOnce() -> Result<u64>) -> Result<f64> {
+    let start = Instant::now();
+    let units = work()?;
+    Ok(start.elapsed().as_nanos() as f64 / units as f64)
+}
+
+fn main() -> Result {
+    // `cargo bench` and `cargo test` name no workload.
+    let Some(name) = std::env::args().skip(1).find(|it| !it.starts_with('-')) else {
+        return Ok(());
+    };
+    let ns = match name.as_str() {
+        "mm1" => line::single()?,
+        "tandem" => line::tandem()?,
+        "sweep" => sweep::run()?,
+        _ => hold::run(&name)?,
+    };
+    println!("{ns:.2}");
+    Ok(())
+}

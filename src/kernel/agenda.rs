@@ -182,7 +182,23 @@ impl Agenda {
                 let parcel = Parcel { kind, payload };
                 Fired { target, parcel }
             }
-            Link::Ticket(ticket) => self.fire_tracked(ticket),
+            Link::Ticket(ticket) => {
+                let (kind, (target, payload)) = (entry.rank.kind(), self.fire_tracked(ticket));
+                let parcel = Parcel { kind, payload };
+                Fired { target, parcel }
+            }
+        }
+    }
+
+    /// Takes the next event if it is of this kind and due by `until`.
+    #[inline(always)]
+    pub fn fire_if(&mut self, kind: Kind, until: Time) -> Option<Fired> {
+        match self.list.first_at_hand() {
+            Some(entry) if entry.rank.is_plain(kind) => (entry.time <= until).then(|| self.fire()),
+            _ => {
+                let due = self.peek().is_some_and(|next| next.1 == kind && next.0 <= until);
+                due.then(|| self.fire())
+            }
         }
     }
 
@@ -284,7 +300,7 @@ impl Agenda {
     }
 
     #[inline(never)]
-    fn fire_tracked(&mut self, index: u32) -> Fired {
+    fn fire_tracked(&mut self, index: u32) -> (Entity, Payload) {
         self.chain.follow(self.tickets[index as usize].depth);
         self.check_chain(index);
         let ticket = &mut self.tickets[index as usize];
@@ -303,7 +319,7 @@ impl Agenda {
         } else {
             self.tickets.remove(index as usize);
         }
-        Fired { target, parcel }
+        (target, parcel.payload)
     }
 
     #[inline]

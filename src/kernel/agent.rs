@@ -1,9 +1,8 @@
 //! Identities that are the same in every run, whatever Bevy does with entities and storage.
 
-use std::fmt;
+use std::{collections::BTreeMap, fmt};
 
 use bevy_ecs::component::Component;
-use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
 use super::Time;
@@ -70,9 +69,29 @@ pub struct Registry {
     next_id: u64,
     /// Counted apart from ids, so that an extra birth does not change an immigrant's draws.
     next_founder: u64,
-    /// How many children each parent has had at `moment`, to tell twins apart.
-    children: FxHashMap<AgentId, u32>,
+    /// The parents who have had a child at `moment`, to tell twins apart.
+    parents: Parents,
     moment: Time,
+}
+
+/// How many children each parent has had. A sweep brings them in id order, which needs no hashing.
+#[derive(Default)]
+struct Parents {
+    rising: Vec<(AgentId, u32)>,
+    others: BTreeMap<AgentId, u32>,
+}
+
+impl Parents {
+    #[inline]
+    fn children_of(&mut self, parent: AgentId) -> &mut u32 {
+        if self.rising.last().is_none_or(|&(last, _)| last < parent) {
+            return &mut self.rising.push_mut((parent, 0)).1;
+        }
+        match self.rising.binary_search_by_key(&parent, |&(id, _)| id) {
+            Ok(place) => &mut self.rising[place].1,
+            Err(_) => self.others.entry(parent).or_default(),
+        }
+    }
 }
 
 impl Registry {
@@ -95,12 +114,10 @@ impl Registry {
     pub fn child(&mut self, parent: &Agent, now: Time) -> Agent {
         if now != self.moment {
             self.moment = now;
-            let births = self.children.len();
-            self.children.clear();
-            // Clearing takes time by capacity, which one crowded moment must not fix for ever.
-            self.children.shrink_to(2 * births + 8);
+            self.parents.rising.clear();
+            self.parents.others.clear();
         }
-        let elder_siblings = self.children.entry(parent.id).or_default();
+        let elder_siblings = self.parents.children_of(parent.id);
         let key = parent.key.child(now.get(), *elder_siblings);
         *elder_siblings += 1;
         self.with_key(key)

@@ -3,10 +3,10 @@
 use bevy_ecs::prelude::*;
 
 use super::{
-    Action, Cause, Due, Group, MODEL, RunError, RunGroup, Target, Time,
+    Action, Cause, Group, HandlerFunction, MODEL, RunError, RunGroup, Target, Time,
     agenda::Fired,
     group::Member,
-    handler::{Handler, Outcome, SystemHandler, exists, run_guarded},
+    handler::{Handler, Outcome, SystemHandler, exists, guarded},
     payload::KindOf,
     prefetch::Prefetcher,
     shared::Shared,
@@ -108,10 +108,10 @@ impl Driver {
         result
     }
 
-    pub fn add_handler<E: Action>(
+    pub fn add_handler<E: Action, M: 'static>(
         &mut self,
         world: &mut World,
-        system: impl System<In = Due<E>, Out = ()>,
+        system: impl HandlerFunction<E, M>,
     ) {
         let kind = self.shared.state(world).agenda.kinds.of::<E>();
         let index = usize::from(kind.kind().0);
@@ -239,7 +239,7 @@ impl Driver {
         for step in 0..self.groups[group.index].members.len() {
             match &mut self.groups[group.index].members[step] {
                 Member::System(system) => {
-                    if let Outcome::Failed(cause) = run_guarded(&mut **system, (), world) {
+                    if let Outcome::Failed(cause) = guarded(|| system.run((), world)) {
                         let step = system.name().shortname().to_string();
                         let event = match step == *group.name {
                             true => step,

@@ -11,12 +11,13 @@ use std::{
 };
 
 use bevy_ecs::{
-    change_detection::CheckChangeTicks, prelude::*, query::Access, system::RunSystemError,
+    change_detection::CheckChangeTicks, prelude::*, query::Access, system::{IntoResult, RunSystemError},
 };
 
 use super::{
     Action, Cause, MODEL, Time,
     agenda::Fired,
+    lean_system::LeanSystem,
     payload::{KindOf, describe},
     shared::Shared,
 };
@@ -62,6 +63,22 @@ impl<E: 'static> SystemInput for Due<E> {
     }
 }
 
+/// A function or closure that can handle the event type `E`.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` is not a handler",
+    note = "a handler takes `Due<YourEvent>` first, then any system parameters, and returns \
+            nothing or `Result`"
+)]
+pub trait HandlerFunction<E: 'static, Marker>:
+    SystemParamFunction<Marker, In = Due<E>, Out: IntoResult<()>>
+{
+}
+
+impl<E: 'static, M, F> HandlerFunction<E, M> for F where
+    F: SystemParamFunction<M, In = Due<E>, Out: IntoResult<()>>
+{
+}
+
 pub trait Handler: Send + Sync {
     /// Handles `first`, then each next event while it is of the same type, due by `until`, and
     /// the driver has not asked for a report.
@@ -73,66 +90,63 @@ pub trait Handler: Send + Sync {
     fn check_change_tick(&mut self, check: CheckChangeTicks);
 }
 
-pub struct SystemHandler<E, S> {
+pub struct SystemHandler<E, F: SystemParamFunction<M>, M> {
     kind: KindOf<E>,
-    system: S,
-    access: Access,
+    system: LeanSystem<F, M>,
 }
 
-impl<E: Action, S: System<In = Due<E>, Out = ()>> SystemHandler<E, S> {
-    pub fn new(world: &mut World, kind: KindOf<E>, mut system: S) -> Self {
-        let access = system.initialize(world);
-        let access = access.to_filtered_access_set().combined_access().clone();
-        Self {
-            kind,
-            system,
-            access,
-        }
+impl<E: Action, M: 'static, F: HandlerFunction<E, M>> SystemHandler<E, F, M> {
+    pub fn new(world: &mut World, kind: KindOf<E>, function: F) -> Self {
+        let system = LeanSystem::new(world, function);
+        Self { kind, system }
     }
-}
 
-impl<E: Action, S: System<In = Due<E>, Out = ()>> Handler for SystemHandler<E, S> {
-    fn handle(&mut self, world: &mut World, shared: &Shared, first: Fired, until: Time) {
-        let Fired {
-            mut target,
-            mut parcel,
-        } = first;
-        shared.state(world).agenda.kinds.favour(&self.kind);
+    #[inline(never)]
+    fn handle_in_turn(&mut self, world: &mut World, shared: &Shared, first: Fired, until: Time) {
+        let mut fired = first;
+        let mut both = shared.with(world);
+        both.state().agenda.kinds.favour(&self.kind);
         loop {
-            let agenda = &mut shared.state(world).agenda;
-            let event = agenda.kinds.open(&self.kind, parcel);
-            if exists(world, target) {
-                let due = Due {
-                    event: event.clone(),
-                    target,
-                };
-                match run_guarded(&mut self.system, due, world) {
+            let target = fired.target;
+            let event = both.state().agenda.kinds.open(&self.kind, fired.parcel);
+            if exists(both.world(), target) {
+                let due = Due { event: event.clone(), target };
+                match both.lend_world(|world| guarded(|| self.system.run(due, world))) {
                     Outcome::Ran => {}
-                    Outcome::Skipped => shared.state(world).dropped += 1,
-                    Outcome::Failed(cause) => {
-                        (shared.state(world).agenda).fail(describe(&event), target, *cause);
-                    }
+                    Outcome::Skipped => both.state().dropped += 1,
+                    Outcome::Failed(cause) => both.state().agenda.fail(describe(event), target, *cause),
                 }
             } else {
-                shared.state(world).drop_fired();
+                both.state().drop_fired();
             }
 
-            let agenda = &mut shared.state(world).agenda;
+            let agenda = &mut both.state().agenda;
             if agenda.fired >= agenda.report_at {
                 return;
             }
-            match agenda.peek() {
-                Some((time, kind)) if kind == self.kind.kind() && time <= until => {
-                    Fired { target, parcel } = agenda.fire();
-                    shared.publish(time);
-                }
-                _ => return,
-            }
+            let Some(next) = agenda.fire_if(self.kind.kind(), until) else {
+                return;
+            };
+            shared.publish(agenda.now);
+            fired = next;
         }
+    }
+}
+
+impl<E: Action, M: 'static, F: HandlerFunction<E, M>> Handler for SystemHandler<E, F, M> {
+    fn handle(&mut self, world: &mut World, shared: &Shared, first: Fired, until: Time) {
+        if !self.system.is_exclusive() {
+            return self.handle_in_turn(world, shared, first, until);
+        }
+        // An exclusive system reads its last run from the world, so it takes one event at a time.
+        shared.state(world).agenda.report_at = 0;
+        world.last_change_tick_scope(self.system.last_run(), |world| {
+            self.handle_in_turn(world, shared, first, until);
+        });
     }
 
     fn access(&self) -> &Access {
-        &self.access
+        self.system.access()
     }
 
     fn check_change_tick(&mut self, check: CheckChangeTicks) {
@@ -152,21 +166,11 @@ pub enum Outcome {
     Failed(Box<Cause>),
 }
 
-/// Runs a system and applies its commands, turning an error or a panic into a cause.
+/// Runs a system, turning an error or a panic into a cause.
 #[inline(always)]
-pub fn run_guarded<S: System<Out = ()> + ?Sized>(
-    system: &mut S,
-    input: SystemIn<'_, S>,
-    world: &mut World,
-) -> Outcome {
+pub fn guarded(run: impl FnOnce() -> Result<(), RunSystemError>) -> Outcome {
     // A failed simulation never runs again, so nothing relies on what a panic left half done.
-    let result = catch_unwind(AssertUnwindSafe(|| {
-        system.run_without_applying_deferred(input, world)?;
-        if system.has_deferred() {
-            system.apply_deferred(world);
-        }
-        Ok(())
-    }));
+    let result = catch_unwind(AssertUnwindSafe(run));
     match result {
         Ok(Ok(())) => Outcome::Ran,
         Ok(Err(error)) => refused(error),

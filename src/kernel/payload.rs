@@ -70,7 +70,7 @@ pub struct Parcel {
 /// The event types of one simulation, with the values too large for a payload.
 pub struct Kinds {
     /// The type being handled, which is nearly always the one scheduled next.
-    recent: (TypeId, Kind),
+    recent: (&'static TypeId, Kind),
     by_type: FxHashMap<TypeId, Kind>,
     stores: Vec<Box<dyn Store>>,
 }
@@ -89,7 +89,7 @@ impl Default for Kinds {
     fn default() -> Self {
         struct NoEvent;
         Self {
-            recent: (TypeId::of::<NoEvent>(), Kind(0)),
+            recent: (type_id::<NoEvent>(), Kind(0)),
             by_type: FxHashMap::default(),
             stores: Vec::new(),
         }
@@ -102,7 +102,7 @@ impl Kinds {
 
     #[inline]
     pub fn of<E: Action>(&mut self) -> KindOf<E> {
-        let kind = if self.recent.0 == TypeId::of::<E>() {
+        let kind = if std::ptr::eq(self.recent.0, type_id::<E>()) {
             self.recent.1
         } else {
             self.look_up::<E>()
@@ -113,7 +113,7 @@ impl Kinds {
     /// Makes `E` the quickest type to pack.
     #[inline]
     pub fn favour<E: Action>(&mut self, kind: &KindOf<E>) {
-        self.recent = (TypeId::of::<E>(), kind.0);
+        self.recent = (type_id::<E>(), kind.0);
     }
 
     #[inline]
@@ -156,6 +156,7 @@ impl Kinds {
         unsafe { self.stores[usize::from(parcel.kind.0)].describe(parcel.payload) }
     }
 
+    #[cold]
     #[inline(never)]
     fn look_up<E: Action>(&mut self) -> Kind {
         *self.by_type.entry(TypeId::of::<E>()).or_insert_with(|| {
@@ -170,6 +171,12 @@ impl Kinds {
         let store: &mut dyn Any = &mut *self.stores[usize::from(kind.0)];
         store.downcast_mut().expect("a kind has one type")
     }
+}
+
+/// Two of these at one address are equal, which is quicker to test than their contents.
+#[inline(always)]
+fn type_id<T: 'static>() -> &'static TypeId {
+    const { &TypeId::of::<T>() }
 }
 
 /// What can be done to a payload without naming its type.
@@ -203,17 +210,17 @@ impl<E: Action> Store for Slab<E> {
         // SAFETY: a value is packed in place if it fits, else as its index.
         describe::<E>(unsafe {
             if Payload::fits::<E>() {
-                payload.get()
+                payload.get::<E>()
             } else {
-                &self[*payload.get()]
+                &self[*payload.get::<usize>()]
             }
-        })
+        }.clone())
     }
 }
 
 /// An event as it would be written in code, such as `Queue::Arrive`.
 #[cold]
-pub fn describe<E: Action>(event: &E) -> String {
+pub fn describe<E: Action>(event: E) -> String {
     let path = type_name::<E>().split('<').next().unwrap_or_default();
     let name = path.rsplit("::").next().unwrap_or_default();
     let value = format!("{event:?}");

@@ -3,7 +3,7 @@
 use bevy_ecs::{entity::Entity, prelude::*};
 
 use super::{
-    Action, Agent, CounterId, Due, Ended, EventHandle, IntoGroup, LevelId, Limit, MODEL, Measures,
+    Action, Agent, CounterId, Due, Ended, EventHandle, HandlerFunction, IntoGroup, LevelId, Limit, MODEL, Measures,
     Order, Results, RunError, RunGroup, Sim, TallyId, Target, Time, Watch, When,
     agenda::Agenda,
     drive,
@@ -109,8 +109,7 @@ impl Simulation {
     ///
     /// # Panics
     /// If that type has a handler already.
-    pub fn add_handler<E: Action, M>(&mut self, system: impl IntoSystem<Due<E>, (), M>) {
-        let system = IntoSystem::into_system(system);
+    pub fn add_handler<E: Action, M: 'static>(&mut self, system: impl HandlerFunction<E, M>) {
         Driver::scope(self.world_mut(), |driver, world| {
             driver.add_handler(world, system)
         });

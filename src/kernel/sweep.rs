@@ -74,9 +74,11 @@ enum Change {
     Other(Box<dyn FnOnce(&mut World, &Shared) + Send>),
 }
 
+// Few agents change in one sweep. Kept out of line, these leave the loop small enough to inline.
 impl Changes {
     /// Despawns `entity`, unless it is already gone.
-    #[inline]
+    #[cold]
+    #[inline(never)]
     pub fn despawn(&mut self, agent: &Agent, entity: Entity) {
         self.list.push((agent.id(), Change::Despawn(entity)));
     }
@@ -87,6 +89,8 @@ impl Changes {
     }
 
     /// Spawns a child, then passes its entity to `then`, to link it or schedule its first event.
+    #[cold]
+    #[inline(never)]
     pub fn spawn_child_then(
         &mut self,
         parent: &Agent,
@@ -102,6 +106,7 @@ impl Changes {
     }
 
     /// Schedules an event.
+    #[inline(never)]
     pub fn schedule(&mut self, agent: &Agent, when: When, target: Entity, event: impl Action) {
         self.push(agent, move |world, shared| {
             let agenda = &mut shared.state(world).agenda;
@@ -114,6 +119,7 @@ impl Changes {
     }
 
     /// Makes any other change to the world. [`Sim::of`] reaches the event list from there.
+    #[inline(never)]
     pub fn queue(&mut self, agent: &Agent, change: impl FnOnce(&mut World) + Send + 'static) {
         self.push(agent, move |world, _| change(world));
     }
@@ -129,7 +135,7 @@ impl Changes {
     }
 
     fn apply_in_id_order(&mut self, world: &mut World) {
-        const BATCH: usize = 32;
+        const BATCH: usize = 16;
         if self.list.is_empty() {
             return;
         }
@@ -138,7 +144,8 @@ impl Changes {
         let mut prefetcher = Prefetcher::default();
         let mut changes = self.list.drain(..);
         while changes.len() > 0 {
-            let leaving = changes.as_slice().iter().take(BATCH);
+            // The next batch comes from memory while this one is applied.
+            let leaving = changes.as_slice().iter().skip(BATCH).take(BATCH);
             prefetcher.whole_rows(
                 world,
                 leaving.filter_map(|(_, change)| match change {

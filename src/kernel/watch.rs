@@ -14,7 +14,7 @@ use indexmap::IndexMap;
 use super::{
     Cause, MODEL, Measures, Order, Simulation, Time, When,
     driver::Driver,
-    handler::{Outcome, run_guarded},
+    handler::{Outcome, guarded},
     shared::Shared,
 };
 
@@ -268,7 +268,7 @@ fn run_collector(
             }
         },
     };
-    let cause = match run_guarded(&mut **system, record, world) {
+    let cause = match guarded(|| system.run(record, world)) {
         Outcome::Failed(cause) => Some(*cause),
         _ => refusal.map(|error| Cause::Failed(Arc::new(error))),
     };

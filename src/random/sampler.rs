@@ -9,20 +9,42 @@ use super::{Dist, Stream};
 pub struct Sampler {
     dist: Dist,
     stream: Stream,
+    /// Values drawn ahead: a tight loop draws them faster, and a handler never waits for one.
+    ahead: [f64; BLOCK],
+    used: usize,
 }
+
+const BLOCK: usize = 16;
 
 impl Sampler {
     /// The next value.
-    #[inline]
+    #[inline(always)]
     pub fn draw(&mut self) -> f64 {
-        self.dist.sample(&mut self.stream)
+        if self.used >= BLOCK {
+            self.draw_ahead();
+            self.used = 0;
+        }
+        self.used += 1;
+        self.ahead[self.used - 1]
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn draw_ahead(&mut self) {
+        let mut stream = self.stream.clone();
+        self.ahead.fill_with(|| self.dist.sample(&mut stream));
+        self.stream = stream;
     }
 }
 
 impl Dist {
     /// Draws this distribution's values in turn from `stream`.
     pub fn on(&self, stream: Stream) -> Sampler {
-        let dist = self.clone();
-        Sampler { dist, stream }
+        Sampler {
+            dist: self.clone(),
+            stream,
+            ahead: [0.0; BLOCK],
+            used: BLOCK,
+        }
     }
 }

@@ -30,7 +30,7 @@ pub struct Pool {
 }
 
 impl Pool {
-    #[inline]
+    #[inline(always)]
     pub fn push(&mut self, bucket: &mut Bucket, entry: Entry) {
         let place = bucket.len % CHUNK;
         if place == 0 {

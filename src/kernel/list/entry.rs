@@ -30,6 +30,11 @@ impl Rank {
     }
 
     #[inline]
+    pub fn is_plain(self, kind: Kind) -> bool {
+        self.0 as u16 == kind.0
+    }
+
+    #[inline]
     pub fn kind(self) -> Kind {
         Kind((self.0 & (Self::TRACKED - 1)) as u16)
     }
@@ -41,8 +46,8 @@ impl Rank {
 pub struct Entry {
     pub time: Time,
     pub rank: Rank,
-    /// The target of a plain event; the ordering and ticket of a tracked one.
-    link: u64,
+    /// The target of a plain event; in the same bits, the ordering and ticket of a tracked one.
+    pub(super) link: Entity,
     pub payload: Payload,
 }
 
@@ -57,7 +62,7 @@ impl Entry {
     pub const VACANT: Self = Self {
         time: Time::ZERO,
         rank: Rank::NONE,
-        link: 0,
+        link: Entity::PLACEHOLDER,
         payload: Payload::EMPTY,
     };
 
@@ -66,7 +71,7 @@ impl Entry {
         Self {
             time,
             rank,
-            link: target.to_bits(),
+            link: target,
             payload,
         }
     }
@@ -76,7 +81,7 @@ impl Entry {
         Self {
             time,
             rank,
-            link: (order.0 as u64) << 32 | u64::from(ticket),
+            link: Entity::from_bits((order.0 as u64) << 32 | u64::from(ticket + 1)),
             payload,
         }
     }
@@ -84,16 +89,16 @@ impl Entry {
     #[inline]
     pub fn link(&self) -> Link {
         if self.is_tracked() {
-            Link::Ticket(self.link as u32)
+            Link::Ticket(self.link.to_bits() as u32 - 1)
         } else {
-            Link::Target(Entity::from_bits(self.link))
+            Link::Target(self.link)
         }
     }
 
     #[inline]
     pub fn order(&self) -> Order {
         Order(if self.is_tracked() {
-            (self.link >> 32) as i32
+            (self.link.to_bits() >> 32) as i32
         } else {
             0
         })

@@ -15,6 +15,9 @@ mod sort;
 
 use std::{cmp::Reverse, collections::BinaryHeap, mem};
 
+use bevy_ecs::entity::Entity;
+
+use super::{Time, payload::Payload};
 use buckets::{Bucket, Pool};
 pub use entry::{Entry, Link, Rank};
 use rung::Rung;
@@ -29,7 +32,8 @@ pub struct EventList {
     /// Outermost first.
     rungs: Vec<Rung>,
     pool: Pool,
-    len: usize,
+    /// How many entries the rungs hold.
+    in_rungs: usize,
     /// Entries that belong too deep in the run to insert.
     late: BinaryHeap<Reverse<Entry>>,
     /// The instant of the first of `late`, or `u64::MAX`.
@@ -45,7 +49,7 @@ impl Default for EventList {
             run: Vec::new(),
             rungs: Vec::new(),
             pool: Pool::default(),
-            len: 0,
+            in_rungs: 0,
             late: BinaryHeap::new(),
             first_late: u64::MAX,
             late_pushes: 0,
@@ -57,29 +61,35 @@ impl Default for EventList {
 impl EventList {
     #[inline]
     pub fn len(&self) -> usize {
-        self.len
+        self.in_rungs + self.run.len() + self.late.len()
     }
 
     #[inline(always)]
     pub fn push(&mut self, entry: Entry) {
-        self.len += 1;
         for rung in &mut self.rungs {
             if let Some(bucket) = rung.bucket_for(entry.time) {
+                self.in_rungs += 1;
                 return self.pool.push(bucket, entry);
             }
         }
         let len = self.run.len();
         if len > SHORT && self.run[len - SHORT - 1].fires_before(&entry) {
-            return self.push_late(entry);
+            return self.push_late(entry.time, entry.rank, entry.link, entry.payload);
         }
-        self.run.push(entry);
+        self.run.push(Entry::VACANT);
         sink(&mut self.run, entry);
+    }
+
+    /// The next entry to fire, if it can be told without moving any.
+    #[inline(always)]
+    pub fn first_at_hand(&self) -> Option<&Entry> {
+        (self.run.last()).filter(|first| first.instant() < self.first_late)
     }
 
     /// The next entry to fire.
     #[inline]
     pub fn first(&mut self) -> Option<&Entry> {
-        if (self.run.last()).is_none_or(|first| first.instant() >= self.first_late) {
+        if self.first_at_hand().is_none() {
             self.bring_first_forward();
         }
         self.run.last()
@@ -88,7 +98,6 @@ impl EventList {
     /// Removes the entry that [`first`](Self::first) has just returned.
     #[inline]
     pub fn remove_first(&mut self) -> Entry {
-        self.len -= 1;
         self.run.pop().expect("`first` has found an entry")
     }
 
@@ -110,14 +119,14 @@ impl EventList {
         self.run.retain(&keep);
         self.late.retain(|Reverse(entry)| keep(entry));
         self.note_first_late();
-        self.len = self.run.len() + self.late.len();
+        self.in_rungs = 0;
         for bucket in self.rungs.iter_mut().flat_map(Rung::remaining_mut) {
             self.pool.redistribute(mem::take(bucket), |pool, entry| {
                 if keep(&entry) {
                     pool.push(bucket, entry);
                 }
             });
-            self.len += bucket.len();
+            self.in_rungs += bucket.len();
         }
     }
 
@@ -129,9 +138,10 @@ impl EventList {
             + self.sorter.bytes()
     }
 
+    /// Takes the entry in parts, so that the caller can keep it in registers.
     #[inline(never)]
-    fn push_late(&mut self, entry: Entry) {
-        self.late.push(Reverse(entry));
+    fn push_late(&mut self, time: Time, rank: Rank, link: Entity, payload: Payload) {
+        self.late.push(Reverse(Entry { time, rank, link, payload }));
         self.late_pushes += 1;
         self.note_first_late();
         self.respread_if_outgrown();
@@ -150,6 +160,7 @@ impl EventList {
                 self.pool.push(&mut crowd, entry);
             }
             self.first_late = u64::MAX;
+            self.in_rungs += crowd.len();
             self.load(crowd, SHORT);
         }
     }
@@ -187,11 +198,13 @@ impl EventList {
             return;
         }
         if bucket.len() <= limit {
+            self.in_rungs -= bucket.len();
             self.pool.drain_into(bucket, &mut self.sorter.unsorted);
             return self.sorter.sort_into(&mut self.run);
         }
         let (earliest, latest) = time_span(self.pool.slices(bucket).flatten());
         let rung = if earliest == latest {
+            self.in_rungs -= bucket.len();
             self.pool.drain_into(bucket, &mut self.run);
             sort_clustered(&mut self.run);
             Rung::after(latest)
@@ -205,6 +218,6 @@ impl EventList {
     /// Longer runs mean fewer buckets to keep in the cache, but more insertions into the run.
     /// The square root of the list's length balances the two.
     fn ideal_run(&self) -> usize {
-        ((2.0 * (self.len as f64).sqrt()) as usize).clamp(SHORT / 2, 4096)
+        ((2.0 * (self.len() as f64).sqrt()) as usize).clamp(SHORT / 2, 4096)
     }
 }

@@ -68,7 +68,7 @@ pub fn sort_clustered(run: &mut [Entry]) {
 }
 
 /// Puts `entry` in its place in a sorted run whose last element is spare. Returns how far it went.
-#[inline]
+#[inline(always)]
 pub fn sink(run: &mut [Entry], entry: Entry) -> usize {
     let last = run.len() - 1;
     let mut place = last;

@@ -1,6 +1,6 @@
 //! Each way in which a run can fail names the event, the target and the time.
 
-use evenfall::{kernel::Cause, prelude::*};
+use evenfall::{kernel::{Cause, HandlerFunction}, prelude::*};
 
 use super::{Note, log, logging};
 
@@ -11,7 +11,7 @@ enum Rally {
 }
 
 /// The error of a run whose handler gets `Ping` for agent 0 at time 5.
-fn failure<M>(handler: impl IntoSystem<Due<Rally>, (), M>) -> RunError {
+fn failure<M: 'static>(handler: impl HandlerFunction<Rally, M>) -> RunError {
     let mut sim = logging();
     let player = sim.spawn(());
     sim.add_handler(handler);

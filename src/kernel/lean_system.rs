@@ -1,0 +1,99 @@
+//! Runs a function as Bevy's `FunctionSystem` would, for a caller that has the whole world.
+//!
+//! Bevy's own advances the change tick atomically, since it may share the world with other
+//! threads. That one instruction was a fifth of the time of an M/M/1 event.
+#![expect(unsafe_code, reason = "fetches parameters without an atomic increment")]
+
+use std::marker::PhantomData;
+
+use bevy_ecs::{
+    change_detection::{CheckChangeTicks, Tick},
+    prelude::*,
+    query::Access,
+    system::{IntoResult, RunSystemError, SystemAccess, SystemMeta, SystemParam, SystemState},
+    world::WorldId,
+};
+
+pub struct LeanSystem<F: SystemParamFunction<M>, M> {
+    function: F,
+    params: <F::Param as SystemParam>::State,
+    meta: SystemMeta,
+    world: WorldId,
+    access: Access,
+    is_exclusive: bool,
+    /// Whether anything is left to do once the function returns.
+    leaves_work: bool,
+    marker: PhantomData<fn() -> M>,
+}
+
+impl<F: SystemParamFunction<M, Out: IntoResult<()>>, M> LeanSystem<F, M> {
+    pub fn new(world: &mut World, function: F) -> Self {
+        // The only way to a fresh `SystemMeta`, whose last run lies before every change.
+        let mut meta = SystemState::<()>::new(world).meta().clone();
+        meta.set_name(std::any::type_name::<F>());
+        let params = F::Param::init_state(world);
+        let mut access = SystemAccess::default();
+        F::Param::init_access(&params, &mut meta, &mut access, world);
+        Self {
+            function,
+            params,
+            world: world.id(),
+            access: access.to_filtered_access_set().combined_access().clone(),
+            is_exclusive: access.is_exclusive(),
+            leaves_work: access.is_exclusive() || meta.has_deferred(),
+            meta,
+            marker: PhantomData,
+        }
+    }
+
+    /// Runs the function and applies its commands.
+    #[inline(always)]
+    pub fn run(
+        &mut self,
+        input: <F::In as SystemInput>::Inner<'_>,
+        world: &mut World,
+    ) -> Result<(), RunSystemError> {
+        assert!(world.id() == self.world, "a system of another world");
+        let this_run = world.increment_change_tick();
+        let cell = world.as_unsafe_world_cell();
+        // SAFETY: the world is borrowed exclusively and is the one the parameters were made for,
+        // and `init_access` has found no conflict among them.
+        let params = unsafe { F::Param::get_param(&mut self.params, &self.meta, cell, this_run) }?;
+        let output = self.function.run(input, params);
+        self.meta.set_last_run(this_run);
+        output.into_result()?;
+        if self.leaves_work {
+            self.finish(world);
+        }
+        Ok(())
+    }
+
+    #[inline(never)]
+    fn finish(&mut self, world: &mut World) {
+        if self.is_exclusive {
+            // Its own changes bear the world's tick, and must not look new to its next run.
+            world.flush();
+            self.meta.set_last_run(world.increment_change_tick());
+        }
+        assert!(world.id() == self.world, "a system of another world");
+        F::Param::apply(&mut self.params, &self.meta, world);
+    }
+
+    pub fn access(&self) -> &Access {
+        &self.access
+    }
+
+    pub fn is_exclusive(&self) -> bool {
+        self.is_exclusive
+    }
+
+    pub fn last_run(&self) -> Tick {
+        self.meta.get_last_run()
+    }
+
+    pub fn check_change_tick(&mut self, check: CheckChangeTicks) {
+        let mut last_run = self.last_run();
+        last_run.check_tick(check);
+        self.meta.set_last_run(last_run);
+    }
+}

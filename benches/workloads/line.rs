@@ -14,7 +14,8 @@ struct Station {
     service: Sampler,
     yet_to_arrive: u64,
     next: Option<Entity>,
-    time_in_system: TallyId,
+    finished: u64,
+    total_time: f64,
 }
 
 #[derive(Clone, Debug)]
@@ -53,7 +54,7 @@ fn serve(due: Due<Customer>, mut sim: Sim, mut stations: Query<&mut Station>) ->
             }
             match station.next {
                 Some(next) => stations.get_mut(next)?.join(&mut sim, next, entered),
-                None => sim.record(station.time_in_system, sim.now() - entered),
+                None => { station.finished += 1; station.total_time += sim.now() - entered; }
             }
         }
     }
@@ -62,7 +63,6 @@ fn serve(due: Due<Customer>, mut sim: Sim, mut stations: Query<&mut Station>) ->
 
 fn run(line: Line) -> Result<f64> {
     let mut sim = Simulation::new(Seed::new(1));
-    let time_in_system = sim.tally("time_in_system");
     let at_rate = |rate: f64| Delay::new(Law::Exponential { mean: 1.0 / rate });
     let mut first = None;
     for number in (0..line.stations).rev() {
@@ -72,15 +72,17 @@ fn run(line: Line) -> Result<f64> {
             service: at_rate(line.service_rate)?.on(sim.stream(&format!("service {number}"))),
             yet_to_arrive: line.customers,
             next: first,
-            time_in_system,
+            finished: 0,
+ total_time: 0.0,
         };
         first = Some(sim.spawn(station));
     }
     sim.add_handler(serve);
     sim.at(0, first.ok_or("no stations")?, Customer::Arrives);
     let ns = crate::time(|| Ok(sim.run().map(|_| line.visits())?))?;
-    let times = &sim.measures()[time_in_system];
-    line.check(times.count(), times.mean().ok_or("nobody left")?);
+    let last = sim.agents_with::<Station>()[0];
+    let last = sim.world().get::<Station>(last).ok_or("no stations")?;
+    line.check(last.finished, last.total_time / last.finished as f64);
     Ok(ns)
 }
 

@@ -92,6 +92,7 @@ impl Agenda {
             let rank = Rank::plain(self.scheduled, event.kind);
             (self.list).push(Entry::plain(time, rank, target, event.payload));
         } else {
+            std::hint::cold_path();
             self.schedule(when(), target, event);
         }
     }
@@ -172,9 +173,7 @@ impl Agenda {
     /// Takes the event that [`peek`](Self::peek) has just shown, and moves the clock to it.
     #[inline(always)]
     pub fn fire(&mut self) -> Fired {
-        let entry = self.list.remove_first();
-        self.now = entry.time;
-        self.fired += 1;
+        let entry = self.take_first();
         match entry.link() {
             Link::Target(target) => {
                 self.chain.start();
@@ -192,14 +191,24 @@ impl Agenda {
 
     /// Takes the next event if it is of this kind and due by `until`.
     #[inline(always)]
-    pub fn fire_if(&mut self, kind: Kind, until: Time) -> Option<Fired> {
-        match self.list.first_at_hand() {
-            Some(entry) if entry.rank.is_plain(kind) => (entry.time <= until).then(|| self.fire()),
-            _ => {
-                let due = self.peek().is_some_and(|next| next.1 == kind && next.0 <= until);
-                due.then(|| self.fire())
-            }
+    pub fn fire_if(&mut self, kind: Kind, until: Time) -> Option<(Entity, Payload)> {
+        let at_hand = self.list.first_at_hand();
+        if at_hand.is_some_and(|entry| entry.rank.is_plain(kind) && entry.time <= until) {
+            let entry = self.take_first();
+            self.chain.start();
+            return Some((entry.plain_target(), entry.payload));
         }
+        std::hint::cold_path();
+        let due = self.peek().is_some_and(|next| next.1 == kind && next.0 <= until);
+        due.then(|| self.fire()).map(|fired| (fired.target, fired.parcel.payload))
+    }
+
+    #[inline(always)]
+    fn take_first(&mut self) -> Entry {
+        let entry = self.list.remove_first();
+        self.now = entry.time;
+        self.fired += 1;
+        entry
     }
 
     /// Ends the repeats, if any, of the event that has just fired.

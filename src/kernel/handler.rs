@@ -18,7 +18,7 @@ use super::{
     Action, Cause, MODEL, Time,
     agenda::Fired,
     lean_system::LeanSystem,
-    payload::{KindOf, describe},
+    payload::{KindOf, Parcel, describe},
     shared::Shared,
 };
 
@@ -103,32 +103,35 @@ impl<E: Action, M: 'static, F: HandlerFunction<E, M>> SystemHandler<E, F, M> {
 
     #[inline(never)]
     fn handle_in_turn(&mut self, world: &mut World, shared: &Shared, first: Fired, until: Time) {
-        let mut fired = first;
-        let mut both = shared.with(world);
-        both.state().agenda.kinds.favour(&self.kind);
+        let kind = self.kind;
+        let mut running = self.system.on(world, shared);
+        let kinds = &mut running.state().agenda.kinds;
+        kinds.favour(&kind);
+        let (mut target, mut event) = (first.target, kinds.open(&kind, first.parcel));
         loop {
-            let target = fired.target;
-            let event = both.state().agenda.kinds.open(&self.kind, fired.parcel);
-            if exists(both.world(), target) {
+            if exists(running.world(), target) {
                 let due = Due { event: event.clone(), target };
-                match both.lend_world(|world| guarded(|| self.system.run(due, world))) {
+                match guarded(|| running.run(due)) {
                     Outcome::Ran => {}
-                    Outcome::Skipped => both.state().dropped += 1,
-                    Outcome::Failed(cause) => both.state().agenda.fail(describe(event), target, *cause),
+                    Outcome::Skipped => running.state().dropped += 1,
+                    Outcome::Failed(cause) => {
+                        return running.state().agenda.fail(describe(event), target, *cause);
+                    }
                 }
             } else {
-                both.state().drop_fired();
+                running.state().drop_fired();
             }
 
-            let agenda = &mut both.state().agenda;
+            let agenda = &mut running.state().agenda;
             if agenda.fired >= agenda.report_at {
                 return;
             }
-            let Some(next) = agenda.fire_if(self.kind.kind(), until) else {
+            let Some((next_target, payload)) = agenda.fire_if(kind.kind(), until) else {
                 return;
             };
             shared.publish(agenda.now);
-            fired = next;
+            let parcel = Parcel { kind: kind.kind(), payload };
+            (target, event) = (next_target, agenda.kinds.open(&kind, parcel));
         }
     }
 }
@@ -156,7 +159,11 @@ impl<E: Action, M: 'static, F: HandlerFunction<E, M>> Handler for SystemHandler<
 
 #[inline(always)]
 pub fn exists(world: &World, target: Entity) -> bool {
-    world.entities().contains_spawned(target) || target == MODEL
+    if world.entities().contains_spawned(target) {
+        return true;
+    }
+    std::hint::cold_path();
+    target == MODEL
 }
 
 pub enum Outcome {

@@ -14,6 +14,8 @@ use bevy_ecs::{
     world::WorldId,
 };
 
+use super::shared::{Shared, State};
+
 pub struct LeanSystem<F: SystemParamFunction<M>, M> {
     function: F,
     params: <F::Param as SystemParam>::State,
@@ -46,37 +48,12 @@ impl<F: SystemParamFunction<M, Out: IntoResult<()>>, M> LeanSystem<F, M> {
         }
     }
 
-    /// Runs the function and applies its commands.
+    /// Checks once that the world, the state and the system belong together.
     #[inline(always)]
-    pub fn run(
-        &mut self,
-        input: <F::In as SystemInput>::Inner<'_>,
-        world: &mut World,
-    ) -> Result<(), RunSystemError> {
+    pub fn on<'a>(&'a mut self, world: &'a mut World, shared: &'a Shared) -> Running<'a, F, M> {
         assert!(world.id() == self.world, "a system of another world");
-        let this_run = world.increment_change_tick();
-        let cell = world.as_unsafe_world_cell();
-        // SAFETY: the world is borrowed exclusively and is the one the parameters were made for,
-        // and `init_access` has found no conflict among them.
-        let params = unsafe { F::Param::get_param(&mut self.params, &self.meta, cell, this_run) }?;
-        let output = self.function.run(input, params);
-        self.meta.set_last_run(this_run);
-        output.into_result()?;
-        if self.leaves_work {
-            self.finish(world);
-        }
-        Ok(())
-    }
-
-    #[inline(never)]
-    fn finish(&mut self, world: &mut World) {
-        if self.is_exclusive {
-            // Its own changes bear the world's tick, and must not look new to its next run.
-            world.flush();
-            self.meta.set_last_run(world.increment_change_tick());
-        }
-        assert!(world.id() == self.world, "a system of another world");
-        F::Param::apply(&mut self.params, &self.meta, world);
+        shared.state(world);
+        Running { system: self, world, shared }
     }
 
     pub fn access(&self) -> &Access {
@@ -96,4 +73,53 @@ impl<F: SystemParamFunction<M, Out: IntoResult<()>>, M> LeanSystem<F, M> {
         last_run.check_tick(check);
         self.meta.set_last_run(last_run);
     }
+}
+
+/// A system with its world and that world's state, one at a time.
+pub struct Running<'a, F: SystemParamFunction<M>, M> {
+    system: &'a mut LeanSystem<F, M>,
+    world: &'a mut World,
+    shared: &'a Shared,
+}
+
+impl<F: SystemParamFunction<M, Out: IntoResult<()>>, M> Running<'_, F, M> {
+    #[inline(always)]
+    pub fn world(&self) -> &World {
+        self.world
+    }
+
+    #[inline(always)]
+    pub fn state(&mut self) -> &mut State {
+        // SAFETY: this holds the state's world exclusively.
+        unsafe { &mut *self.shared.as_ptr() }
+    }
+
+    /// Runs the function and applies its commands.
+    #[inline(always)]
+    pub fn run(&mut self, input: <F::In as SystemInput>::Inner<'_>) -> Result<(), RunSystemError> {
+        let LeanSystem { function, params, meta, .. } = self.system;
+        let this_run = self.world.increment_change_tick();
+        let world = self.world.as_unsafe_world_cell();
+        // SAFETY: the world is borrowed exclusively and is the one the parameters were made for,
+        // and `init_access` has found no conflict among them.
+        let output = function.run(input, unsafe { F::Param::get_param(params, meta, world, this_run) }?);
+        meta.set_last_run(this_run);
+        output.into_result()?;
+        if self.system.leaves_work {
+            finish(self.system, self.world);
+        }
+        Ok(())
+    }
+}
+
+#[inline(never)]
+fn finish<F: SystemParamFunction<M>, M>(system: &mut LeanSystem<F, M>, world: &mut World) {
+    if system.is_exclusive {
+        // Its own changes bear the world's tick, and must not look new to its next run.
+        world.flush();
+        system.meta.set_last_run(world.increment_change_tick());
+    }
+    F::Param::apply(&mut system.params, &system.meta, world);
+    // Only code that has the whole world can swap it for another.
+    assert!(world.id() == system.world, "a simulation's world was replaced");
 }

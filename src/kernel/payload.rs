@@ -78,6 +78,14 @@ pub struct Kinds {
 /// Proof that a kind stands for the type `E`.
 pub struct KindOf<E>(Kind, std::marker::PhantomData<fn() -> E>);
 
+impl<E> Clone for KindOf<E> {
+    fn clone(&self) -> Self {
+        *self
+    }
+}
+
+impl<E> Copy for KindOf<E> {}
+
 impl<E> KindOf<E> {
     #[inline]
     pub fn kind(&self) -> Kind {

@@ -92,11 +92,10 @@ impl Shared {
         (unsafe { &mut *self.0.state.get() }, world)
     }
 
-    /// Checks once that `world` is this state's, for a loop that reaches both in turn.
+    /// The state, which may be used under the rule of this module.
     #[inline(always)]
-    pub fn with<'w>(&'w self, world: &'w mut World) -> Both<'w> {
-        assert!(self.0.world == world.id(), "{OTHER_WORLD}");
-        Both { contents: &self.0, world }
+    pub fn as_ptr(&self) -> *mut State {
+        self.0.state.get()
     }
 
     #[inline]
@@ -107,32 +106,6 @@ impl Shared {
     #[inline]
     pub fn publish(&self, now: Time) {
         self.0.now.store(now.get().to_bits(), Relaxed);
-    }
-}
-
-/// A world and its state, one at a time.
-pub struct Both<'w> {
-    contents: &'w Contents,
-    world: &'w mut World,
-}
-
-impl Both<'_> {
-    #[inline(always)]
-    pub fn state(&mut self) -> &mut State {
-        // SAFETY: this holds the state's world exclusively.
-        unsafe { &mut *self.contents.state.get() }
-    }
-
-    #[inline(always)]
-    pub fn world(&self) -> &World {
-        self.world
-    }
-
-    #[inline(always)]
-    pub fn lend_world<T>(&mut self, work: impl FnOnce(&mut World) -> T) -> T {
-        let result = work(self.world);
-        assert!(self.contents.world == self.world.id(), "{OTHER_WORLD}");
-        result
     }
 }
 

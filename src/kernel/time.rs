@@ -10,7 +10,7 @@ use crate::random::Moment;
 ///
 /// The clock only ever reads finite times from 0 up. Spans of time are plain `f64`s: subtract two
 /// times to get one, add one to get a later time.
-#[derive(Clone, Copy, Default, PartialEq, PartialOrd, Serialize, Deserialize)]
+#[derive(Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
 #[serde(transparent)]
 pub struct Time(pub(super) f64);
 
@@ -84,10 +84,34 @@ impl PartialEq<f64> for Time {
     }
 }
 
-impl PartialOrd<f64> for Time {
+/// Spelled out because the provided comparisons go through `partial_cmp`, at twice the cost.
+impl<Other: Copy + Into<f64>> PartialOrd<Other> for Time
+where
+    Self: PartialEq<Other>,
+{
     #[inline]
-    fn partial_cmp(&self, other: &f64) -> Option<std::cmp::Ordering> {
-        self.0.partial_cmp(other)
+    fn partial_cmp(&self, other: &Other) -> Option<std::cmp::Ordering> {
+        self.0.partial_cmp(&(*other).into())
+    }
+
+    #[inline]
+    fn lt(&self, other: &Other) -> bool {
+        self.0 < (*other).into()
+    }
+
+    #[inline]
+    fn le(&self, other: &Other) -> bool {
+        self.0 <= (*other).into()
+    }
+
+    #[inline]
+    fn gt(&self, other: &Other) -> bool {
+        self.0 > (*other).into()
+    }
+
+    #[inline]
+    fn ge(&self, other: &Other) -> bool {
+        self.0 >= (*other).into()
     }
 }
 

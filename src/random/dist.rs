@@ -61,6 +61,18 @@ impl Dist {
         }
     }
 
+    /// As many calls of [`sample`](Self::sample), with the commonest case in a loop of its own.
+    #[inline]
+    pub(super) fn fill<R: Rng + Clone>(&mut self, rng: &mut R, values: &mut [f64]) {
+        let Route::Exponential { mean } = self.route else {
+            return values.fill_with(|| self.sample(rng));
+        };
+        // A copy can stay in registers.
+        let mut copy = rng.clone();
+        values.fill_with(|| exponential(&mut copy, mean));
+        *rng = copy;
+    }
+
     /// The family and parameters as they were given.
     pub fn law(&self) -> &Law {
         &self.shared.law

@@ -14,7 +14,7 @@ pub struct Sampler {
     used: usize,
 }
 
-const BLOCK: usize = 16;
+const BLOCK: usize = 32;
 
 impl Sampler {
     /// The next value.
@@ -31,9 +31,7 @@ impl Sampler {
     #[cold]
     #[inline(never)]
     fn draw_ahead(&mut self) {
-        let mut stream = self.stream.clone();
-        self.ahead.fill_with(|| self.dist.sample(&mut stream));
-        self.stream = stream;
+        self.dist.fill(&mut self.stream, &mut self.ahead);
     }
 }
 

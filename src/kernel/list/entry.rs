@@ -95,6 +95,12 @@ impl Entry {
         }
     }
 
+    /// The target of an entry that is known to be plain.
+    #[inline]
+    pub fn plain_target(&self) -> Entity {
+        self.link
+    }
+
     #[inline]
     pub fn order(&self) -> Order {
         Order(if self.is_tracked() {
@@ -104,12 +110,20 @@ impl Entry {
         })
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn fires_before(&self, other: &Self) -> bool {
-        if self.instant() != other.instant() {
-            return self.instant() < other.instant();
+        if self.instant() == other.instant() {
+            std::hint::cold_path();
+            return Self::wins_tie(self.rank, self.link, other.rank, other.link);
         }
-        (self.order(), self.rank) < (other.order(), other.rank)
+        self.instant() < other.instant()
+    }
+
+    /// Takes the entries in parts, so that the caller can keep them in registers.
+    #[inline(never)]
+    fn wins_tie(rank: Rank, link: Entity, other_rank: Rank, other_link: Entity) -> bool {
+        let at_zero = |rank, link| Self { rank, link, ..Self::VACANT };
+        at_zero(rank, link) < at_zero(other_rank, other_link)
     }
 
     /// Times are never negative, so their bits sort as they do.

@@ -74,6 +74,7 @@ impl EventList {
         }
         let len = self.run.len();
         if len > SHORT && self.run[len - SHORT - 1].fires_before(&entry) {
+            std::hint::cold_path();
             return self.push_late(entry.time, entry.rank, entry.link, entry.payload);
         }
         self.run.push(Entry::VACANT);

@@ -43,7 +43,7 @@ impl Sorter {
         }
         self.unsorted.clear();
 
-        let mut moves_left = 4 * len;
+        let mut moves_left = 6 * len;
         for end in 1..len {
             if run[end - 1].fires_before(&run[end]) {
                 let entry = run[end];
@@ -67,17 +67,18 @@ pub fn sort_clustered(run: &mut [Entry]) {
     run.sort_unstable_by(|a, b| b.cmp(a));
 }
 
-/// Puts `entry` in its place in a sorted run whose last element is spare. Returns how far it went.
+/// Puts `entry` in its place in a sorted run whose last element is spare. Returns the steps taken.
 #[inline(always)]
 pub fn sink(run: &mut [Entry], entry: Entry) -> usize {
-    let last = run.len() - 1;
-    let mut place = last;
-    while place > 0 && run[place - 1].fires_before(&entry) {
-        run[place] = run[place - 1];
-        place -= 1;
+    let len = run.len();
+    let mut places = run.iter_mut().rev();
+    let mut hole = places.next().expect("a spare element");
+    while let Some(place) = places.next().filter(|it| it.fires_before(&entry)) {
+        *hole = *place;
+        hole = place;
     }
-    run[place] = entry;
-    last - place
+    *hole = entry;
+    len - places.len()
 }
 
 /// The earliest and the latest time of some entries.

@@ -29,10 +29,9 @@ fn recurring(
         sim.after(delay(&mut stream), entity, Tick::<0>);
     }
     sim.add_handler(
-        move |due: Due<Tick>, mut sim: Sim, mut counts: Query<&mut Count>| -> Result {
-            counts.get_mut(due.target)?.0 += 1;
+        move |due: Due<Tick>, mut sim: Sim, mut counts: ByEntity<Count>| {
+            counts[due.target].0 += 1;
             sim.after(delay(&mut stream), due.target, due.event);
-            Ok(())
         },
     );
     sim
@@ -68,11 +67,10 @@ fn twenty_types(entities: usize) -> Simulation {
     fn add<const TYPE: usize>(sim: &mut Simulation, senders: &'static [Send]) {
         let mut stream = sim.stream(&format!("type {TYPE}"));
         sim.add_handler(
-            move |due: Due<Tick<TYPE>>, mut sim: Sim, mut counts: Query<&mut Count>| -> Result {
-                counts.get_mut(due.target)?.0 += 1;
+            move |due: Due<Tick<TYPE>>, mut sim: Sim, mut counts: ByEntity<Count>| {
+                counts[due.target].0 += 1;
                 let send = senders[stream.random_range(0..senders.len())];
                 send(&mut sim, exponential(&mut stream), due.target);
-                Ok(())
             },
         );
     }
@@ -104,8 +102,8 @@ fn nine_in_ten_cancelled(hold: &Hold) -> Result<f64> {
         })
         .collect();
     sim.add_handler(
-        move |due: Due<u32>, mut sim: Sim, mut counts: Query<&mut Count>| -> Result {
-            counts.get_mut(due.target)?.0 += 1;
+        move |due: Due<u32>, mut sim: Sim, mut counts: ByEntity<Count>| {
+            counts[due.target].0 += 1;
             let mut indices = [due.event; 10];
             indices[1..].fill_with(|| stream.random_range(0..timers.len() as u32));
             for index in indices {
@@ -113,7 +111,6 @@ fn nine_in_ten_cancelled(hold: &Hold) -> Result<f64> {
                 sim.cancel(*timer);
                 *timer = sim.schedule(When::after(exponential(&mut stream)), *entity, index);
             }
-            Ok(())
         },
     );
     fire(&mut sim, hold.warm_up_events / 10)?;
@@ -127,9 +124,8 @@ fn grow_and_drain(hold: &Hold) -> Result<f64> {
     let mut sim = Simulation::new(Seed::new(1));
     let entities: Vec<_> = (0..hold.entities).map(|_| sim.spawn(Count(0))).collect();
     let mut stream = sim.stream("delays");
-    sim.add_handler(|due: Due<Tick>, mut counts: Query<&mut Count>| -> Result {
-        counts.get_mut(due.target)?.0 += 1;
-        Ok(())
+    sim.add_handler(|due: Due<Tick>, mut counts: ByEntity<Count>| {
+        counts[due.target].0 += 1;
     });
     time(|| {
         while sim.events().fired < hold.timed_events {

@@ -43,8 +43,8 @@ impl Station {
     }
 }
 
-fn serve(due: Due<Customer>, mut sim: Sim, mut stations: Query<&mut Station>) -> Result {
-    let mut station = stations.get_mut(due.target)?;
+fn serve(due: Due<Customer>, mut sim: Sim, mut stations: ByEntity<Station>) -> Result {
+    let station = &mut stations[due.target];
     match due.event {
         Customer::Arrives => station.arrive(&mut sim, due.target),
         Customer::Leaves => {
@@ -53,8 +53,11 @@ fn serve(due: Due<Customer>, mut sim: Sim, mut stations: Query<&mut Station>) ->
                 sim.after(station.service.draw(), due.target, Customer::Leaves);
             }
             match station.next {
-                Some(next) => stations.get_mut(next)?.join(&mut sim, next, entered),
-                None => { station.finished += 1; station.total_time += sim.now() - entered; }
+                Some(next) => stations[next].join(&mut sim, next, entered),
+                None => {
+                    station.finished += 1;
+                    station.total_time += sim.now() - entered;
+                }
             }
         }
     }
@@ -73,7 +76,7 @@ fn run(line: Line) -> Result<f64> {
             yet_to_arrive: line.customers,
             next: first,
             finished: 0,
- total_time: 0.0,
+            total_time: 0.0,
         };
         first = Some(sim.spawn(station));
     }

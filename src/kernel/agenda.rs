@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use slab::Slab;
 
 use super::{
-    Cause, Order, RunError, Target, Time, When,
+    Action, Cause, Order, RunError, Target, Time, When,
     chain::{Chain, Depth},
     list::{Entry, EventList, Link, Rank},
     payload::{Kind, Kinds, Parcel, Payload},
@@ -84,17 +84,51 @@ impl Agenda {
         self.list.bytes() + self.tickets.capacity() * size_of::<Ticket>()
     }
 
-    /// Schedules a one-off event that nobody will refer to.
+    /// Schedules a one-off event that nobody will refer to. `when` restates `time`.
     #[inline(always)]
-    pub fn post(&mut self, time: Time, when: impl FnOnce() -> When, target: Entity, event: Parcel) {
-        if time > self.now && time < f64::INFINITY {
-            self.scheduled += 1;
-            let rank = Rank::plain(self.scheduled, event.kind);
-            (self.list).push(Entry::plain(time, rank, target, event.payload));
-        } else {
-            std::hint::cold_path();
-            self.schedule(when(), target, event);
+    pub fn post<E: Action>(
+        &mut self,
+        time: Time,
+        when: impl FnOnce() -> When,
+        target: Entity,
+        event: E,
+    ) {
+        if let Some(parcel) = self.kinds.pack_quickly(&event)
+            && let Some(entry) = self.plain_entry(time, target, parcel)
+            && self.list.try_push(entry)
+        {
+            return;
         }
+        std::hint::cold_path();
+        self.post_slowly(when(), target, event);
+    }
+
+    #[inline(never)]
+    pub fn post_slowly<E: Action>(&mut self, when: When, target: Entity, event: E) {
+        let parcel = self.kinds.pack(event);
+        let time = when.first_time(self.now).ok().filter(|_| when.is_plain());
+        match time.and_then(|time| self.plain_entry(time, target, parcel)) {
+            Some(entry) => self.list.push(entry),
+            None => _ = self.schedule(when, target, parcel),
+        }
+    }
+
+    /// The entry for an event that is neither in the past nor, which needs tracking, at present.
+    #[inline(always)]
+    fn plain_entry(&mut self, time: Time, target: Entity, event: Parcel) -> Option<Entry> {
+        // As integers, the bits of negative times lie below 0 and those of NaN above infinity.
+        let bits = |time: f64| time.to_bits() as i64;
+        (bits(time.get()) > bits(self.now.get()) && bits(time.get()) < bits(f64::INFINITY)).then(
+            || {
+                self.scheduled += 1;
+                Entry::plain(
+                    time,
+                    Rank::plain(self.scheduled, event.kind),
+                    target,
+                    event.payload,
+                )
+            },
+        )
     }
 
     #[inline(never)]
@@ -199,8 +233,11 @@ impl Agenda {
             return Some((entry.plain_target(), entry.payload));
         }
         std::hint::cold_path();
-        let due = self.peek().is_some_and(|next| next.1 == kind && next.0 <= until);
-        due.then(|| self.fire()).map(|fired| (fired.target, fired.parcel.payload))
+        let due = self
+            .peek()
+            .is_some_and(|next| next.1 == kind && next.0 <= until);
+        due.then(|| self.fire())
+            .map(|fired| (fired.target, fired.parcel.payload))
     }
 
     #[inline(always)]

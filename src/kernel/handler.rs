@@ -11,7 +11,10 @@ use std::{
 };
 
 use bevy_ecs::{
-    change_detection::CheckChangeTicks, prelude::*, query::Access, system::{IntoResult, RunSystemError},
+    change_detection::CheckChangeTicks,
+    prelude::*,
+    query::Access,
+    system::{IntoResult, RunSystemError},
 };
 
 use super::{
@@ -110,7 +113,10 @@ impl<E: Action, M: 'static, F: HandlerFunction<E, M>> SystemHandler<E, F, M> {
         let (mut target, mut event) = (first.target, kinds.open(&kind, first.parcel));
         loop {
             if exists(running.world(), target) {
-                let due = Due { event: event.clone(), target };
+                let due = Due {
+                    event: event.clone(),
+                    target,
+                };
                 match guarded(|| running.run(due)) {
                     Outcome::Ran => {}
                     Outcome::Skipped => running.state().dropped += 1,
@@ -130,7 +136,10 @@ impl<E: Action, M: 'static, F: HandlerFunction<E, M>> SystemHandler<E, F, M> {
                 return;
             };
             shared.publish(agenda.now);
-            let parcel = Parcel { kind: kind.kind(), payload };
+            let parcel = Parcel {
+                kind: kind.kind(),
+                payload,
+            };
             (target, event) = (next_target, agenda.kinds.open(&kind, parcel));
         }
     }

@@ -53,7 +53,11 @@ impl<F: SystemParamFunction<M, Out: IntoResult<()>>, M> LeanSystem<F, M> {
     pub fn on<'a>(&'a mut self, world: &'a mut World, shared: &'a Shared) -> Running<'a, F, M> {
         assert!(world.id() == self.world, "a system of another world");
         shared.state(world);
-        Running { system: self, world, shared }
+        Running {
+            system: self,
+            world,
+            shared,
+        }
     }
 
     pub fn access(&self) -> &Access {
@@ -97,12 +101,19 @@ impl<F: SystemParamFunction<M, Out: IntoResult<()>>, M> Running<'_, F, M> {
     /// Runs the function and applies its commands.
     #[inline(always)]
     pub fn run(&mut self, input: <F::In as SystemInput>::Inner<'_>) -> Result<(), RunSystemError> {
-        let LeanSystem { function, params, meta, .. } = self.system;
+        let LeanSystem {
+            function,
+            params,
+            meta,
+            ..
+        } = self.system;
         let this_run = self.world.increment_change_tick();
         let world = self.world.as_unsafe_world_cell();
         // SAFETY: the world is borrowed exclusively and is the one the parameters were made for,
         // and `init_access` has found no conflict among them.
-        let output = function.run(input, unsafe { F::Param::get_param(params, meta, world, this_run) }?);
+        let output = function.run(input, unsafe {
+            F::Param::get_param(params, meta, world, this_run)
+        }?);
         meta.set_last_run(this_run);
         output.into_result()?;
         if self.system.leaves_work {
@@ -121,5 +132,8 @@ fn finish<F: SystemParamFunction<M>, M>(system: &mut LeanSystem<F, M>, world: &m
     }
     F::Param::apply(&mut system.params, &system.meta, world);
     // Only code that has the whole world can swap it for another.
-    assert!(world.id() == system.world, "a simulation's world was replaced");
+    assert!(
+        world.id() == system.world,
+        "a simulation's world was replaced"
+    );
 }

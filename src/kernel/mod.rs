@@ -10,6 +10,7 @@
 
 mod agenda;
 mod agent;
+mod by_entity;
 mod chain;
 mod driver;
 mod error;
@@ -30,6 +31,7 @@ mod when;
 
 pub use agenda::{EventHandle, MODEL};
 pub use agent::{Agent, AgentId};
+pub use by_entity::ByEntity;
 pub use driver::{Ended, Limit, drive};
 pub use error::{Cause, RunError, Target};
 pub use group::{Group, IntoGroup, RunGroup};

@@ -135,6 +135,15 @@ impl Kinds {
         Parcel { kind, payload }
     }
 
+    /// Packs a copy of the event, if it is of the favoured type and is stored in place.
+    #[inline(always)]
+    pub fn pack_quickly<E: Action>(&self, event: &E) -> Option<Parcel> {
+        (Payload::fits::<E>() && std::ptr::eq(self.recent.0, type_id::<E>())).then(|| Parcel {
+            kind: self.recent.1,
+            payload: Payload::new(event.clone()),
+        })
+    }
+
     #[inline]
     pub fn open<E: Action>(&mut self, kind: &KindOf<E>, parcel: Parcel) -> E {
         assert!(parcel.kind == kind.0, "a parcel of another kind");
@@ -164,14 +173,19 @@ impl Kinds {
         unsafe { self.stores[usize::from(parcel.kind.0)].describe(parcel.payload) }
     }
 
-    #[cold]
-    #[inline(never)]
+    #[inline]
     fn look_up<E: Action>(&mut self) -> Kind {
-        *self.by_type.entry(TypeId::of::<E>()).or_insert_with(|| {
-            assert!(self.stores.len() < Self::LIMIT, "too many event types");
-            self.stores.push(Box::new(Slab::<E>::new()));
-            Kind(self.stores.len() as u16 - 1)
-        })
+        let known = self.by_type.get(&TypeId::of::<E>()).copied();
+        known.unwrap_or_else(|| self.add(TypeId::of::<E>(), Box::new(Slab::<E>::new())))
+    }
+
+    #[cold]
+    fn add(&mut self, event_type: TypeId, store: Box<dyn Store>) -> Kind {
+        assert!(self.stores.len() < Self::LIMIT, "too many event types");
+        let kind = Kind(self.stores.len() as u16);
+        self.stores.push(store);
+        self.by_type.insert(event_type, kind);
+        kind
     }
 
     #[inline]
@@ -216,13 +230,16 @@ impl<E: Action> Store for Slab<E> {
 
     unsafe fn describe(&self, payload: Payload) -> String {
         // SAFETY: a value is packed in place if it fits, else as its index.
-        describe::<E>(unsafe {
-            if Payload::fits::<E>() {
-                payload.get::<E>()
-            } else {
-                &self[*payload.get::<usize>()]
+        describe::<E>(
+            unsafe {
+                if Payload::fits::<E>() {
+                    payload.get::<E>()
+                } else {
+                    &self[*payload.get::<usize>()]
+                }
             }
-        }.clone())
+            .clone(),
+        )
     }
 }
 

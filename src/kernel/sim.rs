@@ -52,7 +52,6 @@ impl<'s> Sim<'_, 's> {
     #[inline(always)]
     pub fn after(&mut self, delay: f64, target: Entity, event: impl Action) {
         let agenda = &mut self.state.agenda;
-        let event = agenda.kinds.pack(event);
         agenda.post(agenda.now + delay, || When::after(delay), target, event);
     }
 
@@ -60,7 +59,6 @@ impl<'s> Sim<'_, 's> {
     #[inline(always)]
     pub fn at(&mut self, time: impl Into<Time>, target: Entity, event: impl Action) {
         let (agenda, time) = (&mut self.state.agenda, time.into());
-        let event = agenda.kinds.pack(event);
         agenda.post(time, || When::at(time), target, event);
     }
 

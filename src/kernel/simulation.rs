@@ -3,8 +3,8 @@
 use bevy_ecs::{entity::Entity, prelude::*};
 
 use super::{
-    Action, Agent, CounterId, Due, Ended, EventHandle, HandlerFunction, IntoGroup, LevelId, Limit, MODEL, Measures,
-    Order, Results, RunError, RunGroup, Sim, TallyId, Target, Time, Watch, When,
+    Action, Agent, CounterId, Due, Ended, EventHandle, HandlerFunction, IntoGroup, LevelId, Limit,
+    MODEL, Measures, Order, Results, RunError, RunGroup, Sim, TallyId, Target, Time, Watch, When,
     agenda::Agenda,
     drive,
     driver::Driver,

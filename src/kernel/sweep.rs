@@ -109,12 +109,7 @@ impl Changes {
     #[inline(never)]
     pub fn schedule(&mut self, agent: &Agent, when: When, target: Entity, event: impl Action) {
         self.push(agent, move |world, shared| {
-            let agenda = &mut shared.state(world).agenda;
-            let event = agenda.kinds.pack(event);
-            match (when.order, when.period, when.first_time(agenda.now)) {
-                (None, None, Ok(time)) => agenda.post(time, || when, target, event),
-                _ => _ = agenda.schedule(when, target, event),
-            }
+            (shared.state(world).agenda).post_slowly(when, target, event);
         });
     }
 

@@ -61,6 +61,11 @@ impl When {
         }
     }
 
+    #[inline]
+    pub(super) fn is_plain(&self) -> bool {
+        self.order.is_none() && self.period.is_none()
+    }
+
     /// The first firing, or as an error the time that was asked for if the clock cannot reach it.
     #[inline]
     pub(super) fn first_time(&self, now: Time) -> Result<Time, Time> {

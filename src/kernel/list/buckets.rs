@@ -30,6 +30,16 @@ pub struct Pool {
 }
 
 impl Pool {
+    /// Appends the entry unless the bucket needs another chunk.
+    #[inline(always)]
+    pub fn try_push(&mut self, bucket: &mut Bucket, entry: Entry) -> bool {
+        let has_room = !bucket.len.is_multiple_of(CHUNK);
+        if has_room {
+            self.push(bucket, entry);
+        }
+        has_room
+    }
+
     #[inline(always)]
     pub fn push(&mut self, bucket: &mut Bucket, entry: Entry) {
         let place = bucket.len % CHUNK;

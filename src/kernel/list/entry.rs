@@ -21,7 +21,7 @@ impl Rank {
 
     #[inline]
     pub fn plain(number: u64, kind: Kind) -> Self {
-        Self(number << 16 | u64::from(kind.0))
+        Self(number << 16 | u64::from(kind.0) & !Self::TRACKED)
     }
 
     #[inline]
@@ -47,7 +47,7 @@ pub struct Entry {
     pub time: Time,
     pub rank: Rank,
     /// The target of a plain event; in the same bits, the ordering and ticket of a tracked one.
-    pub(super) link: Entity,
+    link: Entity,
     pub payload: Payload,
 }
 
@@ -114,16 +114,9 @@ impl Entry {
     pub fn fires_before(&self, other: &Self) -> bool {
         if self.instant() == other.instant() {
             std::hint::cold_path();
-            return Self::wins_tie(self.rank, self.link, other.rank, other.link);
+            return (self.order(), self.rank) < (other.order(), other.rank);
         }
         self.instant() < other.instant()
-    }
-
-    /// Takes the entries in parts, so that the caller can keep them in registers.
-    #[inline(never)]
-    fn wins_tie(rank: Rank, link: Entity, other_rank: Rank, other_link: Entity) -> bool {
-        let at_zero = |rank, link| Self { rank, link, ..Self::VACANT };
-        at_zero(rank, link) < at_zero(other_rank, other_link)
     }
 
     /// Times are never negative, so their bits sort as they do.

@@ -15,9 +15,7 @@ mod sort;
 
 use std::{cmp::Reverse, collections::BinaryHeap, mem};
 
-use bevy_ecs::entity::Entity;
-
-use super::{Time, payload::Payload};
+use super::Time;
 use buckets::{Bucket, Pool};
 pub use entry::{Entry, Link, Rank};
 use rung::Rung;
@@ -64,27 +62,49 @@ impl EventList {
         self.in_rungs + self.run.len() + self.late.len()
     }
 
+    /// Adds the entry if that takes no more than a few moves. Making no call, this leaves the
+    /// caller's values in registers.
     #[inline(always)]
-    pub fn push(&mut self, entry: Entry) {
-        for rung in &mut self.rungs {
-            if let Some(bucket) = rung.bucket_for(entry.time) {
-                self.in_rungs += 1;
-                return self.pool.push(bucket, entry);
-            }
+    pub fn try_push(&mut self, entry: Entry) -> bool {
+        if let Some(bucket) = bucket_for(&mut self.rungs, entry.time) {
+            let pushed = self.pool.try_push(bucket, entry);
+            self.in_rungs += usize::from(pushed);
+            return pushed;
         }
-        let len = self.run.len();
-        if len > SHORT && self.run[len - SHORT - 1].fires_before(&entry) {
-            std::hint::cold_path();
-            return self.push_late(entry.time, entry.rank, entry.link, entry.payload);
+        if self.run.len() == self.run.capacity() || self.is_late(&entry) {
+            return false;
         }
-        self.run.push(Entry::VACANT);
+        self.run.push(entry);
         sink(&mut self.run, entry);
+        true
+    }
+
+    #[inline]
+    pub fn push(&mut self, entry: Entry) {
+        if let Some(bucket) = bucket_for(&mut self.rungs, entry.time) {
+            self.in_rungs += 1;
+            self.pool.push(bucket, entry);
+        } else if self.is_late(&entry) {
+            self.push_late(entry);
+        } else {
+            self.run.push(entry);
+            sink(&mut self.run, entry);
+        }
+    }
+
+    #[inline(always)]
+    fn is_late(&self, entry: &Entry) -> bool {
+        let len = self.run.len();
+        len > SHORT && self.run[len - SHORT - 1].fires_before(entry)
     }
 
     /// The next entry to fire, if it can be told without moving any.
     #[inline(always)]
     pub fn first_at_hand(&self) -> Option<&Entry> {
-        (self.run.last()).filter(|first| first.instant() < self.first_late)
+        match self.run.as_slice() {
+            [.., first] if first.instant() < self.first_late => Some(first),
+            _ => None,
+        }
     }
 
     /// The next entry to fire.
@@ -139,10 +159,9 @@ impl EventList {
             + self.sorter.bytes()
     }
 
-    /// Takes the entry in parts, so that the caller can keep it in registers.
     #[inline(never)]
-    fn push_late(&mut self, time: Time, rank: Rank, link: Entity, payload: Payload) {
-        self.late.push(Reverse(Entry { time, rank, link, payload }));
+    fn push_late(&mut self, entry: Entry) {
+        self.late.push(Reverse(entry));
         self.late_pushes += 1;
         self.note_first_late();
         self.respread_if_outgrown();
@@ -221,4 +240,9 @@ impl EventList {
     fn ideal_run(&self) -> usize {
         ((2.0 * (self.len() as f64).sqrt()) as usize).clamp(SHORT / 2, 4096)
     }
+}
+
+#[inline(always)]
+fn bucket_for(rungs: &mut [Rung], time: Time) -> Option<&mut Bucket> {
+    rungs.iter_mut().find_map(|rung| rung.bucket_for(time))
 }

@@ -1,6 +1,9 @@
 //! Each way in which a run can fail names the event, the target and the time.
 
-use evenfall::{kernel::{Cause, HandlerFunction}, prelude::*};
+use evenfall::{
+    kernel::{Cause, HandlerFunction},
+    prelude::*,
+};
 
 use super::{Note, log, logging};
 

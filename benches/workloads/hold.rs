@@ -1,7 +1,6 @@
 //! `hold_N`, and the shapes of event list that nobody tuned for, named `SHAPE_N`.
 
 use evenfall::{kernel::Limit, prelude::*};
-use rand::RngExt;
 
 use crate::{
     spec::{HOLDS, Hold},
@@ -9,7 +8,9 @@ use crate::{
 };
 
 /// The list spreads all its entries again about every 11 mean delays. Timing must cover that.
-const TURNS_TIMED: u64 = 12;
+fn events_to_time(hold: &Hold) -> u64 {
+    hold.timed_events.max(12 * hold.entities as u64)
+}
 
 #[derive(Component)]
 struct Count(u64);
@@ -17,23 +18,31 @@ struct Count(u64);
 #[derive(Clone, Debug)]
 struct Tick<const TYPE: usize = 0>;
 
-/// A simulation whose entities each have one event, which recurs after `delay`.
-fn recurring(
+/// Adds entities that each have one event, which recurs after `delay`.
+fn add_recurring<const TYPE: usize>(
+    sim: &mut Simulation,
     entities: usize,
-    mut delay: impl FnMut(&mut Stream) -> f64 + Send + Sync + 'static,
-) -> Simulation {
-    let mut sim = Simulation::new(Seed::new(1));
-    let mut stream = sim.stream("delays");
+    delay: impl Fn(&mut Stream) -> f64 + Send + Sync + 'static,
+) {
+    let mut stream = sim.stream(&format!("delays {TYPE}"));
     for _ in 0..entities {
         let entity = sim.spawn(Count(0));
-        sim.after(delay(&mut stream), entity, Tick::<0>);
+        sim.after(delay(&mut stream), entity, Tick::<TYPE>);
     }
     sim.add_handler(
-        move |due: Due<Tick>, mut sim: Sim, mut counts: ByEntity<Count>| {
+        move |due: Due<Tick<TYPE>>, mut sim: Sim, mut counts: ByEntity<Count>| {
             counts[due.target].0 += 1;
             sim.after(delay(&mut stream), due.target, due.event);
         },
     );
+}
+
+fn recurring(
+    entities: usize,
+    delay: impl Fn(&mut Stream) -> f64 + Send + Sync + 'static,
+) -> Simulation {
+    let mut sim = Simulation::new(Seed::new(1));
+    add_recurring::<0>(&mut sim, entities, delay);
     sim
 }
 
@@ -53,69 +62,49 @@ fn fire(sim: &mut Simulation, events: u64) -> Result<u64> {
 /// The ns per event once warm, after checking that every event reached its counter.
 fn time_warm(sim: &mut Simulation, hold: &Hold) -> Result<f64> {
     fire(sim, hold.warm_up_events)?;
-    let events = (hold.timed_events).max(TURNS_TIMED * hold.entities as u64);
-    let ns = time(|| fire(sim, events))?;
+    let ns = time(|| fire(sim, events_to_time(hold)))?;
     let mut counts = sim.world_mut().query::<&Count>();
     let counted: u64 = counts.iter(sim.world()).map(|count| count.0).sum();
     assert_eq!(counted, sim.events().fired);
     Ok(ns)
 }
 
-/// Each event picks one of 20 types for the next.
+/// Each entity's event is of one of 20 types.
 fn twenty_types(entities: usize) -> Simulation {
-    type Send = fn(&mut Sim, f64, Entity);
-    fn add<const TYPE: usize>(sim: &mut Simulation, senders: &'static [Send]) {
-        let mut stream = sim.stream(&format!("type {TYPE}"));
-        sim.add_handler(
-            move |due: Due<Tick<TYPE>>, mut sim: Sim, mut counts: ByEntity<Count>| {
-                counts[due.target].0 += 1;
-                let send = senders[stream.random_range(0..senders.len())];
-                send(&mut sim, exponential(&mut stream), due.target);
-            },
-        );
+    fn add<const TYPE: usize>(sim: &mut Simulation, entities: usize) {
+        let share = (TYPE..entities).step_by(20).count();
+        add_recurring::<TYPE>(sim, share, exponential);
     }
     let mut sim = Simulation::new(Seed::new(1));
     macro_rules! add_types {
-        ($($number:literal)*) => {
-            const SENDERS: &[Send] = &[$(|sim, delay, to| sim.after(delay, to, Tick::<$number>)),*];
-            $(add::<$number>(&mut sim, SENDERS);)*
-        };
+        ($($number:literal)*) => { $(add::<$number>(&mut sim, entities);)* };
     }
     add_types!(0 1 2 3 4 5 6 7 8 9 10 11 12 13 14 15 16 17 18 19);
-    let mut stream = sim.stream("first");
-    for _ in 0..entities {
-        let entity = sim.spawn(Count(0));
-        sim.after(exponential(&mut stream), entity, Tick::<0>);
-    }
     sim
 }
 
-/// Each event sets its own timer and moves nine others'. Per event scheduled.
+/// Each entity has ten competing timers. The first to fire cancels the others and sets ten more.
+/// Per event scheduled.
 fn nine_in_ten_cancelled(hold: &Hold) -> Result<f64> {
+    #[derive(Component, Default)]
+    struct Timers([EventHandle; 10]);
     let mut sim = Simulation::new(Seed::new(1));
     let mut stream = sim.stream("delays");
-    let mut timers: Vec<_> = (0..hold.entities as u32)
-        .map(|index| {
-            let entity = sim.spawn(Count(0));
-            let when = When::after(exponential(&mut stream));
-            (entity, sim.schedule(when, entity, index))
-        })
-        .collect();
+    for _ in 0..hold.entities / 10 {
+        let entity = sim.spawn(Timers::default());
+        sim.after(exponential(&mut stream) / 10.0, entity, Tick::<0>);
+    }
     sim.add_handler(
-        move |due: Due<u32>, mut sim: Sim, mut counts: ByEntity<Count>| {
-            counts[due.target].0 += 1;
-            let mut indices = [due.event; 10];
-            indices[1..].fill_with(|| stream.random_range(0..timers.len() as u32));
-            for index in indices {
-                let (entity, timer) = &mut timers[index as usize];
+        move |due: Due<Tick>, mut sim: Sim, mut timers: ByEntity<Timers>| {
+            for timer in &mut timers[due.target].0 {
                 sim.cancel(*timer);
-                *timer = sim.schedule(When::after(exponential(&mut stream)), *entity, index);
+                *timer = sim.schedule(When::after(exponential(&mut stream)), due.target, Tick::<0>);
             }
         },
     );
-    fire(&mut sim, hold.warm_up_events / 10)?;
-    let events = (hold.timed_events).max(TURNS_TIMED * hold.entities as u64) / 10;
-    time(|| Ok(10 * fire(&mut sim, events)?))
+    fire(&mut sim, hold.warm_up_events / 2)?;
+    assert!(sim.events().pending * 100 > hold.entities * 99);
+    time(|| Ok(10 * fire(&mut sim, events_to_time(hold) / 10)?))
 }
 
 /// The list grows from nothing to an event per entity and drains again. Per event, scheduling

@@ -12,24 +12,24 @@ pub fn run() -> Result<f64> {
     for age in stationary_ages() {
         sim.spawn(Age(age));
     }
-    let (deaths, births) = (sim.stream("deaths"), sim.stream("births"));
+    let fate = sim.stream("fate");
+    // One draw decides among death, a child and neither.
     let (death_chances, birth_chance) = (death_chances(), birth_chance());
-    let birth_chances: [f64; 256] =
-        std::array::from_fn(|age| birth_chance * f64::from(FERTILE.contains(&(age as u8))));
+    let death_or_birth_chances: [f64; 256] = std::array::from_fn(|age| {
+        let birth = birth_chance * f64::from(FERTILE.contains(&(age as u8)));
+        death_chances[age] + (1.0 - death_chances[age]) * birth
+    });
     let year = move |mut sweep: Sweep, mut people: Query<(Entity, &Agent, &mut Age)>| {
-        let (deaths, births) = (deaths.occasion(sweep.now()), births.occasion(sweep.now()));
+        let fate = fate.occasion(sweep.now());
         people.iter_mut().for_each(|(entity, agent, mut age)| {
             age.0 += 1;
-            if deaths
-                .draws(agent)
-                .chance(death_chances[usize::from(age.0)])
-            {
-                sweep.despawn(agent, entity);
-            } else if births
-                .draws(agent)
-                .chance(birth_chances[usize::from(age.0)])
-            {
-                sweep.spawn_child(agent, Age(0));
+            let (draw, age) = (fate.draws(agent).uniform(), usize::from(age.0));
+            if draw < death_or_birth_chances[age] {
+                if draw < death_chances[age] {
+                    sweep.despawn(agent, entity);
+                } else {
+                    sweep.spawn_child(agent, Age(0));
+                }
             }
         });
     };

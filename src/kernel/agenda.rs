@@ -4,50 +4,18 @@
 //! up, and all are purged whenever they outnumber the live ones, so memory stays flat.
 
 use bevy_ecs::entity::Entity;
-use serde::{Deserialize, Serialize};
-use slab::Slab;
 
 use super::{
     Action, Cause, Order, RunError, Target, Time, When,
     chain::{Chain, Depth},
     list::{Entry, EventList, Link, Rank},
     payload::{Kind, Kinds, Parcel, Payload},
+    tickets::{EventHandle, Ticket, Tickets},
     when::Cadence,
 };
 
 /// The target of an event that is for the model as a whole.
 pub const MODEL: Entity = Entity::PLACEHOLDER;
-
-/// Names a scheduled event, to cancel or reschedule it. Once the event is over it names nothing.
-///
-/// The default handle never names anything, so a component can hold one from the start.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub struct EventHandle {
-    ticket: u32,
-    first_rank: Rank,
-}
-
-/// What a tracked event keeps outside its list entry.
-struct Ticket {
-    /// The rank of the entry that is live. Any other entry that points here is stale.
-    rank: Rank,
-    first_rank: Rank,
-    time: Time,
-    target: Entity,
-    payload: Payload,
-    order: Order,
-    depth: Depth,
-    cadence: Option<Box<Cadence>>,
-}
-
-impl Ticket {
-    fn parcel(&self) -> Parcel {
-        Parcel {
-            kind: self.rank.kind(),
-            payload: self.payload,
-        }
-    }
-}
 
 /// An event that has left the list and is about to be handled.
 #[derive(Clone, Copy)]
@@ -65,7 +33,7 @@ pub struct Agenda {
     pub stop_requested: bool,
     pub failure: Option<Box<RunError>>,
     list: EventList,
-    tickets: Slab<Ticket>,
+    tickets: Tickets,
     stale: usize,
     scheduled: u64,
     /// How many events have left the list, stale ones aside.
@@ -81,7 +49,7 @@ impl Agenda {
     }
 
     pub fn bytes(&self) -> usize {
-        self.list.bytes() + self.tickets.capacity() * size_of::<Ticket>()
+        self.list.bytes() + self.tickets.bytes()
     }
 
     /// Schedules a one-off event that nobody will refer to. `when` restates `time`.
@@ -148,19 +116,15 @@ impl Agenda {
             depth: Depth::default(),
             cadence: (when.period).map(|period| Box::new(Cadence::new(time, period))),
         });
-        let ticket = u32::try_from(ticket).expect("memory runs out long before tickets do");
         self.enlist(ticket);
-        EventHandle {
-            ticket,
-            first_rank: rank,
-        }
+        self.tickets.handle(ticket)
     }
 
     #[inline]
     pub fn cancel(&mut self, handle: EventHandle) -> bool {
-        let pending = self.ticket(handle).is_some();
+        let pending = self.tickets.named(handle).is_some();
         if pending {
-            let ticket = self.tickets.remove(handle.ticket as usize);
+            let ticket = self.tickets.remove(handle.ticket);
             self.kinds.discard(ticket.parcel());
             self.note_stale();
         }
@@ -168,16 +132,20 @@ impl Agenda {
     }
 
     pub fn reschedule(&mut self, handle: EventHandle, when: When) -> bool {
-        let Some((target, event)) = self.ticket(handle).map(|it| (it.target, it.parcel())) else {
+        let Some((target, event)) = self
+            .tickets
+            .named(handle)
+            .map(|it| (it.target, it.parcel()))
+        else {
             return false;
         };
         let Some(time) = self.check(when, target, event) else {
             return false;
         };
         let rank = self.next_rank(event.kind);
-        let ticket = &mut self.tickets[handle.ticket as usize];
+        self.tickets.set_rank(handle.ticket, rank);
+        let ticket = &mut self.tickets[handle.ticket];
         let period = (when.period).or(ticket.cadence.as_ref().map(|cadence| cadence.period));
-        ticket.rank = rank;
         ticket.time = time;
         ticket.order = when.order.unwrap_or(ticket.order);
         ticket.cadence = period.map(|period| Box::new(Cadence::new(time, period)));
@@ -188,15 +156,25 @@ impl Agenda {
 
     #[inline]
     pub fn time_of(&self, handle: EventHandle) -> Option<Time> {
-        self.ticket(handle).map(|ticket| ticket.time)
+        self.tickets.named(handle).map(|ticket| ticket.time)
     }
 
     /// The time and kind of the next event.
-    #[inline]
+    #[inline(always)]
     pub fn peek(&mut self) -> Option<(Time, Kind)> {
+        match self.list.first_at_hand() {
+            Some(entry) if matches!(entry.link(), Link::Target(_)) => {
+                Some((entry.time, entry.rank.kind()))
+            }
+            _ => self.peek_past_stale(),
+        }
+    }
+
+    #[inline(never)]
+    fn peek_past_stale(&mut self) -> Option<(Time, Kind)> {
         loop {
             let entry = self.list.first()?;
-            if self.stale == 0 || target_of(&self.tickets, entry).is_some() {
+            if self.tickets.target_of(entry).is_some() {
                 return Some((entry.time, entry.rank.kind()));
             }
             self.list.remove_first();
@@ -226,11 +204,15 @@ impl Agenda {
     /// Takes the next event if it is of this kind and due by `until`.
     #[inline(always)]
     pub fn fire_if(&mut self, kind: Kind, until: Time) -> Option<(Entity, Payload)> {
-        let at_hand = self.list.first_at_hand();
-        if at_hand.is_some_and(|entry| entry.rank.is_plain(kind) && entry.time <= until) {
-            let entry = self.take_first();
-            self.chain.start();
-            return Some((entry.plain_target(), entry.payload));
+        if let Some(entry) = self.list.first_at_hand() {
+            if entry.rank.is_plain(kind) && entry.time <= until {
+                let entry = self.take_first();
+                self.chain.start();
+                return Some((entry.plain_target(), entry.payload));
+            }
+            if entry.rank.kind() != kind {
+                return None;
+            }
         }
         std::hint::cold_path();
         let due = self
@@ -259,13 +241,13 @@ impl Agenda {
     /// The targets of up to `count` events that are likely to fire after the next `skip`.
     #[inline]
     pub fn upcoming_targets(&self, skip: usize, count: usize) -> impl Iterator<Item = Entity> {
-        (self.list.upcoming(skip, count).iter()).filter_map(|entry| target_of(&self.tickets, entry))
+        (self.list.upcoming(skip, count).iter()).filter_map(|entry| self.tickets.target_of(entry))
     }
 
     /// The first `count` pending events, in firing order.
     pub fn first_pending(&self, count: usize) -> impl Iterator<Item = (Time, Order, Fired)> {
         let mut live: Vec<_> = (self.list.iter())
-            .filter_map(|entry| Some((entry, target_of(&self.tickets, entry)?)))
+            .filter_map(|entry| Some((entry, self.tickets.target_of(entry)?)))
             .collect();
         if count < live.len() {
             live.select_nth_unstable(count);
@@ -294,11 +276,6 @@ impl Agenda {
     }
 
     #[inline]
-    fn ticket(&self, handle: EventHandle) -> Option<&Ticket> {
-        (self.tickets.get(handle.ticket as usize)).filter(|it| it.first_rank == handle.first_rank)
-    }
-
-    #[inline]
     fn next_rank(&mut self, kind: Kind) -> Rank {
         self.scheduled += 1;
         Rank::tracked(self.scheduled, kind)
@@ -321,7 +298,7 @@ impl Agenda {
     /// Gives a ticket its entry in the list.
     #[inline]
     fn enlist(&mut self, index: u32) {
-        let ticket = &mut self.tickets[index as usize];
+        let ticket = &mut self.tickets[index];
         let Ticket {
             time, order, rank, ..
         } = *ticket;
@@ -337,7 +314,7 @@ impl Agenda {
     #[inline]
     fn check_chain(&mut self, index: u32) {
         if self.chain.is_past_limits() {
-            let ticket = &self.tickets[index as usize];
+            let ticket = &self.tickets[index];
             let (event, target) = (self.kinds.describe(ticket.parcel()), ticket.target);
             if let Some(events) = self.chain.suspect(event.clone()) {
                 self.fail(event, target, Cause::EndlessLoop(events));
@@ -347,23 +324,19 @@ impl Agenda {
 
     #[inline(never)]
     fn fire_tracked(&mut self, index: u32) -> (Entity, Payload) {
-        self.chain.follow(self.tickets[index as usize].depth);
+        self.chain.follow(self.tickets[index].depth);
         self.check_chain(index);
-        let ticket = &mut self.tickets[index as usize];
+        let ticket = &mut self.tickets[index];
         let (target, mut parcel) = (ticket.target, ticket.parcel());
         let repeat = ticket.cadence.as_mut().map(|cadence| cadence.next_time());
         if let Some(time) = repeat.filter(|&time| time < f64::INFINITY) {
             // The next firing is pending before this one is handled, so the handler can cancel it.
             ticket.time = time;
-            let handle = EventHandle {
-                ticket: index,
-                first_rank: ticket.first_rank,
-            };
-            self.repeated = (self.fired, handle);
+            self.repeated = (self.fired, self.tickets.handle(index));
             self.enlist(index);
             parcel = self.kinds.duplicate(parcel);
         } else {
-            self.tickets.remove(index as usize);
+            self.tickets.remove(index);
         }
         (target, parcel.payload)
     }
@@ -378,18 +351,8 @@ impl Agenda {
 
     #[inline(never)]
     fn purge(&mut self) {
-        (self.list).retain(|entry| target_of(&self.tickets, entry).is_some());
-        self.stale = 0;
-    }
-}
-
-/// An entry's target, or `None` if the entry is stale.
-#[inline]
-fn target_of(tickets: &Slab<Ticket>, entry: &Entry) -> Option<Entity> {
-    match entry.link() {
-        Link::Target(target) => Some(target),
-        Link::Ticket(index) => (tickets.get(index as usize))
-            .filter(|ticket| ticket.rank == entry.rank)
-            .map(|ticket| ticket.target),
+        let live = self.pending();
+        self.list.retain(|entry| self.tickets.may_be_live(entry));
+        self.stale = self.list.len() - live;
     }
 }

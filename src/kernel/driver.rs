@@ -6,7 +6,7 @@ use super::{
     Action, Cause, Group, HandlerFunction, MODEL, RunError, RunGroup, Target, Time,
     agenda::Fired,
     group::Member,
-    handler::{Handler, Outcome, SystemHandler, exists, guarded},
+    handler::{Handler, Outcome, exists, guarded, handler},
     payload::KindOf,
     prefetch::Prefetcher,
     shared::Shared,
@@ -123,9 +123,9 @@ impl Driver {
             "`{}` already has a handler; an event type has exactly one",
             std::any::type_name::<E>()
         );
-        let handler = SystemHandler::new(world, kind, system);
+        let handler = handler(world, kind, system);
         self.access.extend(handler.access());
-        self.handlers[index] = Some(Box::new(handler));
+        self.handlers[index] = Some(handler);
     }
 
     pub fn add_group(&mut self, world: &mut World, mut group: Group) -> RunGroup {

@@ -14,7 +14,7 @@ use bevy_ecs::{
     change_detection::CheckChangeTicks,
     prelude::*,
     query::Access,
-    system::{IntoResult, RunSystemError},
+    system::{IntoResult, RunSystemError, SystemMeta},
 };
 
 use super::{
@@ -90,22 +90,37 @@ pub trait Handler: Send + Sync {
     /// The components that the system touches.
     fn access(&self) -> &Access;
 
-    fn check_change_tick(&mut self, check: CheckChangeTicks);
+    fn meta(&mut self) -> &mut SystemMeta;
+
+    fn check_change_tick(&mut self, check: CheckChangeTicks) {
+        let mut last_run = self.meta().get_last_run();
+        last_run.check_tick(check);
+        self.meta().set_last_run(last_run);
+    }
 }
 
-pub struct SystemHandler<E, F: SystemParamFunction<M>, M> {
+/// The handler that runs `function`.
+pub fn handler<E: Action, M: 'static>(
+    world: &mut World,
+    kind: KindOf<E>,
+    function: impl HandlerFunction<E, M>,
+) -> Box<dyn Handler> {
+    let system = LeanSystem::new(world, function);
+    if system.is_exclusive() {
+        Box::new(Exclusive(Box::new(SystemHandler { kind, system })))
+    } else {
+        Box::new(SystemHandler { kind, system })
+    }
+}
+
+struct SystemHandler<E, F: SystemParamFunction<M>, M> {
     kind: KindOf<E>,
     system: LeanSystem<F, M>,
 }
 
-impl<E: Action, M: 'static, F: HandlerFunction<E, M>> SystemHandler<E, F, M> {
-    pub fn new(world: &mut World, kind: KindOf<E>, function: F) -> Self {
-        let system = LeanSystem::new(world, function);
-        Self { kind, system }
-    }
-
+impl<E: Action, M: 'static, F: HandlerFunction<E, M>> Handler for SystemHandler<E, F, M> {
     #[inline(never)]
-    fn handle_in_turn(&mut self, world: &mut World, shared: &Shared, first: Fired, until: Time) {
+    fn handle(&mut self, world: &mut World, shared: &Shared, first: Fired, until: Time) {
         let kind = self.kind;
         let mut running = self.system.on(world, shared);
         let kinds = &mut running.state().agenda.kinds;
@@ -143,26 +158,33 @@ impl<E: Action, M: 'static, F: HandlerFunction<E, M>> SystemHandler<E, F, M> {
             (target, event) = (next_target, agenda.kinds.open(&kind, parcel));
         }
     }
-}
-
-impl<E: Action, M: 'static, F: HandlerFunction<E, M>> Handler for SystemHandler<E, F, M> {
-    fn handle(&mut self, world: &mut World, shared: &Shared, first: Fired, until: Time) {
-        if !self.system.is_exclusive() {
-            return self.handle_in_turn(world, shared, first, until);
-        }
-        // An exclusive system reads its last run from the world, so it takes one event at a time.
-        shared.state(world).agenda.report_at = 0;
-        world.last_change_tick_scope(self.system.last_run(), |world| {
-            self.handle_in_turn(world, shared, first, until);
-        });
-    }
 
     fn access(&self) -> &Access {
         self.system.access()
     }
 
-    fn check_change_tick(&mut self, check: CheckChangeTicks) {
-        self.system.check_change_tick(check);
+    fn meta(&mut self) -> &mut SystemMeta {
+        self.system.meta()
+    }
+}
+
+/// A system with `&mut World` reads its last run from the world, so it takes one event at a time.
+struct Exclusive(Box<dyn Handler>);
+
+impl Handler for Exclusive {
+    fn handle(&mut self, world: &mut World, shared: &Shared, first: Fired, until: Time) {
+        shared.state(world).agenda.report_at = 0;
+        world.last_change_tick_scope(self.meta().get_last_run(), |world| {
+            self.0.handle(world, shared, first, until);
+        });
+    }
+
+    fn access(&self) -> &Access {
+        self.0.access()
+    }
+
+    fn meta(&mut self) -> &mut SystemMeta {
+        self.0.meta()
     }
 }
 

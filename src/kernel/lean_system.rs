@@ -7,7 +7,6 @@
 use std::marker::PhantomData;
 
 use bevy_ecs::{
-    change_detection::{CheckChangeTicks, Tick},
     prelude::*,
     query::Access,
     system::{IntoResult, RunSystemError, SystemAccess, SystemMeta, SystemParam, SystemState},
@@ -68,14 +67,8 @@ impl<F: SystemParamFunction<M, Out: IntoResult<()>>, M> LeanSystem<F, M> {
         self.is_exclusive
     }
 
-    pub fn last_run(&self) -> Tick {
-        self.meta.get_last_run()
-    }
-
-    pub fn check_change_tick(&mut self, check: CheckChangeTicks) {
-        let mut last_run = self.last_run();
-        last_run.check_tick(check);
-        self.meta.set_last_run(last_run);
+    pub fn meta(&mut self) -> &mut SystemMeta {
+        &mut self.meta
     }
 }
 

@@ -10,6 +10,7 @@
 
 mod agenda;
 mod agent;
+mod births;
 mod by_entity;
 mod chain;
 mod driver;
@@ -25,11 +26,12 @@ mod shared;
 mod sim;
 mod simulation;
 mod sweep;
+mod tickets;
 mod time;
 mod watch;
 mod when;
 
-pub use agenda::{EventHandle, MODEL};
+pub use agenda::MODEL;
 pub use agent::{Agent, AgentId};
 pub use by_entity::ByEntity;
 pub use driver::{Ended, Limit, drive};
@@ -41,6 +43,7 @@ pub use payload::Action;
 pub use sim::{Clock, Sim};
 pub use simulation::{EventCounts, Pending, Plugin, Simulation, Stop, WarmUpEnds};
 pub use sweep::{Changes, Sweep};
+pub use tickets::EventHandle;
 pub use time::{Order, Time};
 pub use watch::{Record, Results, Watch};
 pub use when::When;

@@ -110,11 +110,8 @@ impl Kinds {
 
     #[inline]
     pub fn of<E: Action>(&mut self) -> KindOf<E> {
-        let kind = if std::ptr::eq(self.recent.0, type_id::<E>()) {
-            self.recent.1
-        } else {
-            self.look_up::<E>()
-        };
+        let known = self.known::<E>();
+        let kind = known.unwrap_or_else(|| self.add(TypeId::of::<E>(), Box::new(Slab::<E>::new())));
         KindOf(kind, std::marker::PhantomData)
     }
 
@@ -135,13 +132,14 @@ impl Kinds {
         Parcel { kind, payload }
     }
 
-    /// Packs a copy of the event, if it is of the favoured type and is stored in place.
+    /// Packs a copy of the event, if its type is known and is stored in place.
     #[inline(always)]
     pub fn pack_quickly<E: Action>(&self, event: &E) -> Option<Parcel> {
-        (Payload::fits::<E>() && std::ptr::eq(self.recent.0, type_id::<E>())).then(|| Parcel {
-            kind: self.recent.1,
-            payload: Payload::new(event.clone()),
-        })
+        if !Payload::fits::<E>() {
+            return None;
+        }
+        let (kind, payload) = (self.known::<E>()?, Payload::new(event.clone()));
+        Some(Parcel { kind, payload })
     }
 
     #[inline]
@@ -173,10 +171,18 @@ impl Kinds {
         unsafe { self.stores[usize::from(parcel.kind.0)].describe(parcel.payload) }
     }
 
-    #[inline]
-    fn look_up<E: Action>(&mut self) -> Kind {
-        let known = self.by_type.get(&TypeId::of::<E>()).copied();
-        known.unwrap_or_else(|| self.add(TypeId::of::<E>(), Box::new(Slab::<E>::new())))
+    #[inline(always)]
+    fn known<E: Action>(&self) -> Option<Kind> {
+        if std::ptr::eq(self.recent.0, type_id::<E>()) {
+            return Some(self.recent.1);
+        }
+        std::hint::cold_path();
+        self.look_up::<E>()
+    }
+
+    #[inline(never)]
+    fn look_up<E: Action>(&self) -> Option<Kind> {
+        self.by_type.get(&TypeId::of::<E>()).copied()
     }
 
     #[cold]

@@ -1,12 +1,15 @@
 //! Changes made during a loop over agents, applied in id order so that storage order cannot show.
 
 use bevy_ecs::{
+    bundle::NoBundleEffect,
     prelude::*,
     system::{SystemBuffer, SystemMeta, SystemParam},
     world::DeferredWorld,
 };
 
-use super::{Action, Agent, AgentId, Sim, Time, When, prefetch::Prefetcher, shared::Shared};
+use super::{
+    Action, Agent, AgentId, Sim, Time, When, births::Births, prefetch::Prefetcher, shared::Shared,
+};
 
 /// For a system that loops over agents: the clock, and births, deaths and new events that take
 /// effect when the system ends, in the order of the agents' ids.
@@ -62,16 +65,15 @@ impl std::ops::DerefMut for Sweep<'_> {
     }
 }
 
-/// The changes of a [`Sweep`]. Each names the agent whose turn it is; those of one agent keep
-/// their order.
+/// The changes of a [`Sweep`]. Each names the agent whose turn it is.
+///
+/// Births come first and deaths last, so every other change finds both the newborn and the dying.
+/// Within each of the three, changes go by id, and those of one agent keep their order.
 #[derive(Default)]
 pub struct Changes {
-    list: Vec<(AgentId, Change)>,
-}
-
-enum Change {
-    Despawn(Entity),
-    Other(Box<dyn FnOnce(&mut World, &Shared) + Send>),
+    births: Births,
+    others: Vec<(AgentId, Box<dyn FnOnce(&mut World, &Shared) + Send>)>,
+    deaths: Vec<(AgentId, Entity)>,
 }
 
 // Few agents change in one sweep. Kept out of line, these leave the loop small enough to inline.
@@ -80,15 +82,18 @@ impl Changes {
     #[cold]
     #[inline(never)]
     pub fn despawn(&mut self, agent: &Agent, entity: Entity) {
-        self.list.push((agent.id(), Change::Despawn(entity)));
+        self.deaths.push((agent.id(), entity));
     }
 
     /// Spawns `bundle` with the [`Agent`] of a child of `parent`.
-    pub fn spawn_child(&mut self, parent: &Agent, bundle: impl Bundle) {
-        self.spawn_child_then(parent, bundle, |_, _| {});
+    #[cold]
+    #[inline(never)]
+    pub fn spawn_child(&mut self, parent: &Agent, bundle: impl Bundle<Effect: NoBundleEffect>) {
+        self.births.push(*parent, bundle);
     }
 
     /// Spawns a child, then passes its entity to `then`, to link it or schedule its first event.
+    /// This takes its turn among the other changes, after the plain births.
     #[cold]
     #[inline(never)]
     pub fn spawn_child_then(
@@ -121,41 +126,41 @@ impl Changes {
 
     /// Takes over the changes of a part of the sweep, such as one thread's.
     pub fn append(&mut self, mut part: Self) {
-        self.list.append(&mut part.list);
+        self.births.append(part.births);
+        self.others.append(&mut part.others);
+        self.deaths.append(&mut part.deaths);
     }
 
     fn push(&mut self, agent: &Agent, change: impl FnOnce(&mut World, &Shared) + Send + 'static) {
-        let change = Change::Other(Box::new(change));
-        self.list.push((agent.id(), change));
+        self.others.push((agent.id(), Box::new(change)));
     }
 
     fn apply_in_id_order(&mut self, world: &mut World) {
-        const BATCH: usize = 16;
-        if self.list.is_empty() {
-            return;
+        if !(self.births.is_empty() && self.others.is_empty()) {
+            let shared = Shared::of(world).clone();
+            self.births.spawn(world, &shared);
+            self.others.sort_by_key(|&(id, _)| id);
+            (self.others.drain(..)).for_each(|(_, change)| change(world, &shared));
         }
-        self.list.sort_by_key(|&(id, _)| id);
-        let shared = Shared::of(world).clone();
-        let mut prefetcher = Prefetcher::default();
-        let mut changes = self.list.drain(..);
-        while changes.len() > 0 {
-            // The next batch comes from memory while this one is applied.
-            let leaving = changes.as_slice().iter().skip(BATCH).take(BATCH);
-            prefetcher.whole_rows(
-                world,
-                leaving.filter_map(|(_, change)| match change {
-                    Change::Despawn(entity) => Some(*entity),
-                    Change::Other(_) => None,
-                }),
-            );
-            for (_, change) in changes.by_ref().take(BATCH) {
-                match change {
-                    Change::Despawn(entity) => _ = world.try_despawn(entity),
-                    Change::Other(change) => change(world, &shared),
-                }
-            }
-        }
+        self.despawn_in_id_order(world);
         world.flush();
+    }
+
+    fn despawn_in_id_order(&mut self, world: &mut World) {
+        const BATCH: usize = 32;
+        self.deaths.sort_by_key(|&(id, _)| id);
+        let mut prefetcher = Prefetcher::default();
+        let mut batches = self.deaths.chunks(BATCH).peekable();
+        while let Some(batch) = batches.next() {
+            // The next batch comes from memory while this one is despawned.
+            if let Some(next) = batches.peek() {
+                prefetcher.whole_rows(world, next.iter().map(|&(_, entity)| entity));
+            }
+            batch
+                .iter()
+                .for_each(|&(_, entity)| _ = world.try_despawn(entity));
+        }
+        self.deaths.clear();
     }
 }
 

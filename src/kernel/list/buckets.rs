@@ -80,6 +80,21 @@ impl Pool {
         }
     }
 
+    pub fn retain(&mut self, bucket: &mut Bucket, keep: impl Fn(&Entry) -> bool) {
+        let (mut old, mut kept) = (std::mem::take(bucket), [Entry::VACANT; CHUNK]);
+        while old.len > 0 {
+            // Whether an entry stays is a toss-up, so it must not be a branch.
+            let mut count = 0;
+            for entry in self.take_chunk(&mut old) {
+                kept[count % CHUNK] = *entry;
+                count += usize::from(keep(entry));
+            }
+            kept[..count]
+                .iter()
+                .for_each(|&entry| self.push(bucket, entry));
+        }
+    }
+
     pub fn bytes(&self) -> usize {
         self.chunks.capacity() * size_of::<[Entry; CHUNK]>()
             + (self.following.capacity() + self.free.capacity()) * size_of::<u32>()

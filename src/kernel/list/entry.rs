@@ -29,6 +29,12 @@ impl Rank {
         Self(Self::plain(number, kind).0 | Self::TRACKED)
     }
 
+    /// Seven well-mixed bits, and never 0.
+    #[inline]
+    pub fn digest(self) -> u8 {
+        (self.0.rotate_right(16).wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 56) as u8 | 1
+    }
+
     #[inline]
     pub fn is_plain(self, kind: Kind) -> bool {
         self.0 as u16 == kind.0

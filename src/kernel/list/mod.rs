@@ -13,7 +13,7 @@ mod entry;
 mod rung;
 mod sort;
 
-use std::{cmp::Reverse, collections::BinaryHeap, mem};
+use std::{cmp::Reverse, collections::BinaryHeap};
 
 use super::Time;
 use buckets::{Bucket, Pool};
@@ -142,11 +142,7 @@ impl EventList {
         self.note_first_late();
         self.in_rungs = 0;
         for bucket in self.rungs.iter_mut().flat_map(Rung::remaining_mut) {
-            self.pool.redistribute(mem::take(bucket), |pool, entry| {
-                if keep(&entry) {
-                    pool.push(bucket, entry);
-                }
-            });
+            self.pool.retain(bucket, &keep);
             self.in_rungs += bucket.len();
         }
     }
@@ -238,7 +234,7 @@ impl EventList {
     /// Longer runs mean fewer buckets to keep in the cache, but more insertions into the run.
     /// The square root of the list's length balances the two.
     fn ideal_run(&self) -> usize {
-        ((2.0 * (self.len() as f64).sqrt()) as usize).clamp(SHORT / 2, 4096)
+        ((2.0 * (self.len() as f64).sqrt()) as usize).clamp(SHORT, 4096)
     }
 }
 

@@ -1,0 +1,129 @@
+//! What tracked events keep outside the list, and the handles that name them.
+
+use std::ops::{Index, IndexMut};
+
+use bevy_ecs::entity::Entity;
+use serde::{Deserialize, Serialize};
+use slab::Slab;
+
+use super::{
+    Order, Time,
+    chain::Depth,
+    list::{Entry, Link, Rank},
+    payload::{Parcel, Payload},
+    when::Cadence,
+};
+
+/// Names a scheduled event, to cancel or reschedule it. Once the event is over it names nothing.
+///
+/// The default handle never names anything, so a component can hold one from the start.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct EventHandle {
+    pub(super) ticket: u32,
+    first_rank: Rank,
+}
+
+pub struct Ticket {
+    /// The rank of the entry that is live. Any other entry that points here is stale.
+    pub rank: Rank,
+    pub first_rank: Rank,
+    pub time: Time,
+    pub target: Entity,
+    pub payload: Payload,
+    pub order: Order,
+    pub depth: Depth,
+    pub cadence: Option<Box<Cadence>>,
+}
+
+impl Ticket {
+    #[inline]
+    pub fn parcel(&self) -> Parcel {
+        Parcel {
+            kind: self.rank.kind(),
+            payload: self.payload,
+        }
+    }
+}
+
+#[derive(Default)]
+pub struct Tickets {
+    slab: Slab<Ticket>,
+    /// A digest of each ticket's rank, or 0 for none. These stay in the cache when tickets do not,
+    /// and tell nearly every stale entry.
+    digests: Vec<u8>,
+}
+
+impl Tickets {
+    #[inline]
+    pub fn insert(&mut self, ticket: Ticket) -> u32 {
+        let digest = ticket.rank.digest();
+        let index = self.slab.insert(ticket);
+        match self.digests.get_mut(index) {
+            Some(old) => *old = digest,
+            None => self.digests.push(digest),
+        }
+        u32::try_from(index).expect("memory runs out long before tickets do")
+    }
+
+    #[inline]
+    pub fn remove(&mut self, index: u32) -> Ticket {
+        self.digests[index as usize] = 0;
+        self.slab.remove(index as usize)
+    }
+
+    #[inline]
+    pub fn set_rank(&mut self, index: u32, rank: Rank) {
+        self.digests[index as usize] = rank.digest();
+        self[index].rank = rank;
+    }
+
+    #[inline]
+    pub fn handle(&self, ticket: u32) -> EventHandle {
+        let first_rank = self[ticket].first_rank;
+        EventHandle { ticket, first_rank }
+    }
+
+    #[inline]
+    pub fn named(&self, handle: EventHandle) -> Option<&Ticket> {
+        (self.slab.get(handle.ticket as usize)).filter(|it| it.first_rank == handle.first_rank)
+    }
+
+    /// False for all but about one in 128 stale entries.
+    #[inline]
+    pub fn may_be_live(&self, entry: &Entry) -> bool {
+        match entry.link() {
+            Link::Target(_) => true,
+            Link::Ticket(index) => self.digests[index as usize] == entry.rank.digest(),
+        }
+    }
+
+    /// An entry's target, or `None` if the entry is stale.
+    #[inline]
+    pub fn target_of(&self, entry: &Entry) -> Option<Entity> {
+        match entry.link() {
+            Link::Target(target) => Some(target),
+            Link::Ticket(_) if !self.may_be_live(entry) => None,
+            Link::Ticket(index) => (self[index].rank == entry.rank).then(|| self[index].target),
+        }
+    }
+
+    pub fn bytes(&self) -> usize {
+        self.slab.capacity() * size_of::<Ticket>() + self.digests.capacity()
+    }
+}
+
+impl Index<u32> for Tickets {
+    type Output = Ticket;
+
+    #[inline]
+    fn index(&self, index: u32) -> &Ticket {
+        &self.slab[index as usize]
+    }
+}
+
+impl IndexMut<u32> for Tickets {
+    #[inline]
+    fn index_mut(&mut self, index: u32) -> &mut Ticket {
+        &mut self.slab[index as usize]
+    }
+}

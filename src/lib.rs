@@ -1,4 +1,25 @@
-//! Evenfall.
+//! A discrete-event and microsimulation engine on [`bevy_ecs`].
+//!
+//! Agents and servers are entities, and their components hold the state. A resource holds the
+//! future event list, and a driver pops each due event and runs the system registered for its
+//! type. A seed fixes the result to the last bit.
+//!
+//! A model is a struct of parameters with two steps: build the objects, then build the schedule.
+//! One line of `main` gives it scenario files, replications, experiments and outputs.
+//!
+#![cfg_attr(feature = "cli", doc = concat!("```no_run\n", include_str!("../examples/mm1.rs"), "```"))]
+//!
+//! | Module | Job | Feature |
+//! |---|---|---|
+//! | [`kernel`] | Clock, event list, handlers, groups, agents, measures, collectors | |
+//! | [`random`], [`stats`] | Streams and distributions; accumulators and intervals | |
+//! | [`model`] | The steps of a model, and its scenario file | `cli` for the file |
+//! | `table` | Rows in and out of files and databases | `tables` |
+//! | `queueing`, `population` | Stations and routing; the microsimulation toolkit | `tables` |
+//! | `models` | The bundled models | `tables` |
+//! | `experiment`, `report`, `cli` | Replications and scenarios, their results, the command line | `cli` |
+//!
+//! The manual is in the package's `docs` folder.
 
 pub mod random;
 pub mod stats;
@@ -24,3 +45,25 @@ pub mod cli;
 pub mod models;
 
 pub mod prelude;
+
+/// The manual's Rust blocks are tests.
+#[cfg(all(doctest, feature = "cli"))]
+mod manual {
+    macro_rules! pages {
+        ($($name:ident: $file:literal,)*) => {
+            $(#[doc = include_str!(concat!("../docs/", $file, ".md"))] mod $name {})*
+        };
+    }
+
+    pages! {
+        experiments: "experiments",
+        outputs: "outputs",
+        randomness: "randomness",
+        regressions: "regressions",
+        scenario_file: "scenario-file",
+        statistics: "statistics",
+        tables_out: "tables-out",
+        tables: "tables",
+        writing_a_model: "writing-a-model",
+    }
+}

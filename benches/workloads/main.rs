@@ -3,6 +3,8 @@
 
 mod hold;
 mod line;
+#[cfg(feature = "tables")]
+mod population;
 #[path = "../peers/src/spec.rs"]
 mod spec;
 mod sweep;
@@ -27,6 +29,10 @@ fn main() -> Result {
         "mm1" => line::single()?,
         "tandem" => line::tandem()?,
         "sweep" => sweep::run()?,
+        #[cfg(feature = "tables")]
+        "align" => population::align()?,
+        #[cfg(feature = "tables")]
+        "match" => population::matching()?,
         _ => hold::run(&name)?,
     };
     println!("{ns:.2}");

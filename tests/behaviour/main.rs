@@ -2,6 +2,7 @@
 
 mod alignment;
 mod cli;
+mod examples;
 mod experiments;
 mod kernel;
 mod lookup;

@@ -1,6 +1,7 @@
 //! The kernel: ordering, failures, housekeeping and watching.
 
 mod agents;
+mod by_entity;
 mod failures;
 mod housekeeping;
 mod jasmine_cases;

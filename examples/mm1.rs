@@ -1,0 +1,69 @@
+//! A single-server queue: `cargo run --release --example mm1 -- run examples/mm1.ron`.
+
+use evenfall::prelude::*;
+use std::collections::VecDeque;
+
+#[derive(serde::Deserialize)]
+struct Queue {
+    interarrival: Delay,
+    service: Delay,
+}
+
+#[derive(Component)]
+struct Server {
+    /// When each customer arrived. The first is in service.
+    present: VecDeque<Time>,
+    interarrival: Sampler,
+    service: Sampler,
+    time_in_system: TallyId,
+}
+
+#[derive(Clone, Debug)]
+enum Customer {
+    Arrives,
+    Leaves,
+}
+
+fn serve(due: Due<Customer>, mut sim: Sim, mut servers: ByEntity<Server>) -> Result {
+    let server = &mut servers[due.target];
+    let starts_service = match due.event {
+        Customer::Arrives => {
+            sim.after(server.interarrival.draw(), due.target, Customer::Arrives);
+            server.present.push_back(sim.now());
+            server.present.len() == 1
+        }
+        Customer::Leaves => {
+            let arrived = server.present.pop_front().ok_or("nobody is in service")?;
+            sim.record(server.time_in_system, sim.now() - arrived);
+            !server.present.is_empty()
+        }
+    };
+    if starts_service {
+        sim.after(server.service.draw(), due.target, Customer::Leaves);
+    }
+    Ok(())
+}
+
+impl Model for Queue {
+    fn build_objects(&self, sim: &mut Simulation) -> Result {
+        let server = Server {
+            present: VecDeque::new(),
+            interarrival: self.interarrival.on(sim.stream("arrivals")),
+            service: self.service.on(sim.stream("services")),
+            time_in_system: sim.tally("time_in_system"),
+        };
+        sim.spawn(server);
+        sim.add_handler(serve);
+        Ok(())
+    }
+
+    fn build_schedule(&self, sim: &mut Simulation) -> Result {
+        let server = sim.agents_with::<Server>()[0];
+        sim.after(0.0, server, Customer::Arrives);
+        Ok(())
+    }
+}
+
+fn main() -> std::process::ExitCode {
+    evenfall::cli::main::<Queue>()
+}

@@ -162,16 +162,6 @@ impl Agenda {
     /// The time and kind of the next event.
     #[inline(always)]
     pub fn peek(&mut self) -> Option<(Time, Kind)> {
-        match self.list.first_at_hand() {
-            Some(entry) if matches!(entry.link(), Link::Target(_)) => {
-                Some((entry.time, entry.rank.kind()))
-            }
-            _ => self.peek_past_stale(),
-        }
-    }
-
-    #[inline(never)]
-    fn peek_past_stale(&mut self) -> Option<(Time, Kind)> {
         loop {
             let entry = self.list.first()?;
             if self.tickets.target_of(entry).is_some() {
@@ -215,11 +205,15 @@ impl Agenda {
             }
         }
         std::hint::cold_path();
-        let due = self
-            .peek()
-            .is_some_and(|next| next.1 == kind && next.0 <= until);
-        due.then(|| self.fire())
-            .map(|fired| (fired.target, fired.parcel.payload))
+        self.fire_slowly_if(kind, until)
+    }
+
+    #[inline(never)]
+    fn fire_slowly_if(&mut self, kind: Kind, until: Time) -> Option<(Entity, Payload)> {
+        self.peek()
+            .filter(|next| next.1 == kind && next.0 <= until)?;
+        let fired = self.fire();
+        Some((fired.target, fired.parcel.payload))
     }
 
     #[inline(always)]

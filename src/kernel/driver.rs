@@ -180,37 +180,35 @@ impl Driver {
     }
 
     /// Fires events until a report is due (`None`) or there is nothing more to fire.
-    #[inline]
+    #[inline(never)]
     fn fire_until_report(&mut self, world: &mut World, until: Option<Time>) -> Option<Ended> {
         let latest = until.unwrap_or(Time(f64::INFINITY));
-        loop {
-            let agenda = &mut self.shared.state(world).agenda;
-            let Some((time, kind)) = agenda.peek().filter(|&(time, _)| time <= latest) else {
-                let Some(until) = until else {
+        let mut agenda = &mut self.shared.state(world).agenda;
+        while let Some((time, kind)) = agenda.peek().filter(|&(time, _)| time <= latest) {
+            let Some(Some(handler)) = self.handlers.get_mut(usize::from(kind.0)) else {
+                let only_watchers_left = agenda.pending() == self.watchers.pending;
+                if only_watchers_left && until.is_none() && time > agenda.now {
                     return Some(Ended::NoEventsLeft);
-                };
-                agenda.now = until + 0.0;
-                self.shared.publish(until + 0.0);
-                return Some(Ended::TimeReached);
+                }
+                let fired = agenda.fire();
+                self.shared.publish(time);
+                self.fire_other(world, fired);
+                return None;
             };
-            let only_watchers_left = agenda.pending() == self.watchers.pending;
-            if only_watchers_left && until.is_none() && time > agenda.now {
-                return Some(Ended::NoEventsLeft);
-            }
             let fired = agenda.fire();
             self.shared.publish(time);
-            match self.handlers.get_mut(usize::from(kind.0)) {
-                Some(Some(handler)) => handler.handle(world, &self.shared, fired, latest),
-                _ => {
-                    self.fire_other(world, fired);
-                    return None;
-                }
-            }
-            let agenda = &self.shared.state(world).agenda;
+            handler.handle(world, &self.shared, fired, latest);
+            agenda = &mut self.shared.state(world).agenda;
             if agenda.fired >= agenda.report_at {
                 return None;
             }
         }
+        let Some(until) = until else {
+            return Some(Ended::NoEventsLeft);
+        };
+        agenda.now = until + 0.0;
+        self.shared.publish(agenda.now);
+        Some(Ended::TimeReached)
     }
 
     /// Fires a group, a watcher or an event without a handler.

@@ -1,6 +1,7 @@
 //! The bundled models. They use only the public API, as a user would.
 
 pub mod demography;
+pub mod network;
 
 use serde::Deserialize;
 
@@ -11,12 +12,15 @@ use crate::prelude::*;
 pub enum Bundled {
     /// People and households, year by year.
     Demography(demography::Demography),
+    /// Sources, stations and the routes between them.
+    Network(Box<network::Network>),
 }
 
 impl Bundled {
     fn model(&self) -> &dyn Model {
         match self {
             Self::Demography(model) => model,
+            Self::Network(model) => &**model,
         }
     }
 }
@@ -25,6 +29,7 @@ impl Model for Bundled {
     fn prepare(&mut self, setup: &mut Setup) -> Result {
         match self {
             Self::Demography(model) => model.prepare(setup),
+            Self::Network(model) => model.prepare(setup),
         }
     }
 

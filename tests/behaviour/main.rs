@@ -7,6 +7,7 @@ mod experiments;
 mod kernel;
 mod lookup;
 mod matching;
+mod queueing;
 mod random;
 mod regression;
 mod scenario;

@@ -1,0 +1,276 @@
+//! A customer: as handlers see it, as the network keeps it, and as its visits are recorded.
+
+use std::ops::{Index, IndexMut};
+
+use bevy_ecs::entity::Entity;
+use serde::{Deserialize, Serialize};
+
+use super::{line::Rank, route::Exit};
+use crate::{kernel::EventHandle, random::Key};
+
+/// A customer outside the network: one to [send](crate::queueing::Queues::send), or one that has
+/// [`Left`].
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Customer {
+    /// What its draws are keyed by.
+    pub key: Key,
+    /// Its number in the records. If it has none, it gets the next on entering.
+    pub number: Option<u64>,
+    /// Its class, from [`Queues::class`](crate::queueing::Queues::class).
+    pub class: u16,
+    /// The entity that it stands for, which is told when it has [`Left`]. Despawning that entity
+    /// withdraws the customer.
+    pub owner: Option<Entity>,
+    /// The time that its first service takes, in place of a draw.
+    pub service: Option<f64>,
+}
+
+impl Customer {
+    /// A customer of the first class in order of name, with these draws.
+    #[inline]
+    pub fn new(key: impl Into<Key>) -> Self {
+        Self {
+            key: key.into(),
+            number: None,
+            class: 0,
+            owner: None,
+            service: None,
+        }
+    }
+}
+
+/// The event that tells an entity of a customer who has left the network. It goes to the entity
+/// that a [`Route::Handler`](crate::queueing::Route::Handler) names, or else to the owner.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Left {
+    /// The customer, with fresh draws, ready to be sent again.
+    pub customer: Customer,
+    /// How its last visit ended.
+    pub outcome: Outcome,
+    /// How long it was in the network.
+    pub time_in_system: f64,
+}
+
+/// How a visit ended.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Outcome {
+    /// With its service done.
+    Served,
+    /// There was no room.
+    Lost,
+    /// The customer declined to join.
+    Balked,
+    /// The customer gave up waiting.
+    Reneged,
+    /// The customer's owner was despawned.
+    Withdrawn,
+}
+
+/// The record of one visit to a station, made when it ends.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+pub struct Visit<'a> {
+    /// The customer's number, from 1 in order of entering the network.
+    pub customer: u64,
+    /// The class that it was served as, if there are classes.
+    pub class: Option<&'a str>,
+    /// The station.
+    pub station: &'a str,
+    /// How it ended.
+    pub outcome: Outcome,
+    /// When the customer arrived.
+    pub arrived: f64,
+    /// When its service first began.
+    pub started: Option<f64>,
+    /// When the last spell of its service began.
+    pub last_started: Option<f64>,
+    /// When its service was done.
+    pub ended: Option<f64>,
+    /// When it left the station, which is later if it was blocked.
+    pub left: f64,
+    /// How often its service was interrupted.
+    pub interruptions: u32,
+}
+
+/// Where a customer's record is stored.
+pub type Id = u32;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum State {
+    /// The record is free.
+    Absent,
+    /// In the line, with service yet to begin.
+    Waiting,
+    /// In the line, with service interrupted.
+    Paused,
+    Serving,
+    /// In a batch, behind the customer who holds the server.
+    Following,
+    Blocked(Exit),
+}
+
+/// A customer inside the network. A time that has not come is NaN.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Record {
+    pub number: u64,
+    pub key: Key,
+    pub entered: f64,
+    pub arrived: f64,
+    pub started: f64,
+    pub last_started: f64,
+    pub ended: f64,
+    /// The whole time that this visit's service takes.
+    pub need: f64,
+    /// What remains of it or, while serving, when it ends on the station's clock of work.
+    pub due: f64,
+    /// Its place in the line, or among the blocked.
+    pub rank: Rank,
+    /// The ticket of its present spell of service.
+    pub spell: u64,
+    pub station: u32,
+    /// The loop of the network that it is in, and its services and attempts there. Draws are keyed
+    /// by these, so what happened before the loop does not change them.
+    pub circuit: u32,
+    pub services: u32,
+    pub attempts: u32,
+    pub interruptions: u32,
+    pub crew: u32,
+    /// The pages of the books on which its visit and its stay in the network began.
+    pub page: u32,
+    pub entry_page: u32,
+    pub class: u16,
+    pub entry_class: u16,
+    /// The class that it takes on moving on.
+    pub next_class: u16,
+    pub state: State,
+    /// Its owner is gone, but its batch goes on.
+    pub withdrawn: bool,
+    /// The next leg of its itinerary.
+    pub leg: Option<u32>,
+    /// The next member of its batch.
+    pub follower: Option<Id>,
+    pub owner: Option<Entity>,
+    /// The end of its patience, and later of its service.
+    pub timer: EventHandle,
+    pub escalation: EventHandle,
+    /// Each pool of which it keeps units, with how many.
+    pub kept: Vec<(u32, u32)>,
+}
+
+impl Record {
+    fn vacant() -> Self {
+        Self {
+            number: 0,
+            key: Key::new(0),
+            entered: 0.0,
+            arrived: 0.0,
+            started: 0.0,
+            last_started: 0.0,
+            ended: 0.0,
+            need: 0.0,
+            due: 0.0,
+            rank: Rank::default(),
+            spell: 0,
+            station: 0,
+            circuit: 0,
+            services: 0,
+            attempts: 0,
+            interruptions: 0,
+            crew: 0,
+            page: 0,
+            entry_page: 0,
+            class: 0,
+            entry_class: 0,
+            next_class: 0,
+            state: State::Absent,
+            withdrawn: false,
+            leg: None,
+            follower: None,
+            owner: None,
+            timer: EventHandle::default(),
+            escalation: EventHandle::default(),
+            kept: Vec::new(),
+        }
+    }
+
+    /// Names the occasion of a draw that is made afresh at each attempt to be served.
+    #[inline]
+    pub fn attempt(&self) -> u64 {
+        u64::from(self.services) << 32 | u64::from(self.attempts)
+    }
+
+    /// Its standing among the services that could be interrupted. The highest goes first.
+    pub fn in_service(&self) -> Rank {
+        Rank {
+            order: self.spell,
+            ..self.rank
+        }
+    }
+}
+
+/// The records of all customers. One that is freed is used again in place, which spares writing
+/// the fields that only some features read.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Records {
+    records: Vec<Record>,
+    free: Vec<Id>,
+}
+
+impl Records {
+    #[inline]
+    pub fn len(&self) -> usize {
+        self.records.len() - self.free.len()
+    }
+
+    /// A free record, or `None` if there are `limit` in use.
+    #[inline]
+    pub fn take(&mut self, limit: u32) -> Option<Id> {
+        self.free.pop().or_else(|| self.grow(limit))
+    }
+
+    #[cold]
+    fn grow(&mut self, limit: u32) -> Option<Id> {
+        let id = self.records.len() as Id;
+        (id < limit).then(|| {
+            self.records.push(Record::vacant());
+            id
+        })
+    }
+
+    #[inline]
+    pub fn free(&mut self, id: Id) {
+        self[id].state = State::Absent;
+        self.free.push(id);
+    }
+
+    pub fn present(&self) -> impl Iterator<Item = &Record> {
+        (self.records.iter()).filter(|record| record.state != State::Absent)
+    }
+
+    /// Calls `visit` on a customer and on each follower in its batch.
+    #[inline(always)]
+    pub fn each_member(&mut self, leader: Id, mut visit: impl FnMut(&mut Record)) {
+        let mut member = Some(leader);
+        while let Some(id) = member {
+            let record = &mut self[id];
+            visit(record);
+            member = record.follower;
+        }
+    }
+}
+
+impl Index<Id> for Records {
+    type Output = Record;
+
+    #[inline]
+    fn index(&self, id: Id) -> &Record {
+        &self.records[id as usize]
+    }
+}
+
+impl IndexMut<Id> for Records {
+    #[inline]
+    fn index_mut(&mut self, id: Id) -> &mut Record {
+        &mut self.records[id as usize]
+    }
+}

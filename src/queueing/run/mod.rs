@@ -1,0 +1,42 @@
+//! A network while it runs.
+//!
+//! Three mechanisms carry every feature:
+//!
+//! - **Interrupting** ends a spell of service and returns the customer to the line with what
+//!   remains. Preemption, shifts, breakdowns and pools all use it.
+//! - **Settling** restores a station after any change: no server idles beside a customer that it
+//!   could serve, and nobody is blocked beside a free place. Stations wait their turn in a list, so
+//!   a cascade of any length needs no recursion, and all are settled before the event ends.
+//! - **Leaving** is the one way out of the network, and gives back all that the customer holds.
+//!
+//! All state is in serialisable components and the [`Floor`] resource. No order depends on entities
+//! or on where a customer's record is stored: ties go by tickets from one counter.
+
+pub mod arrivals;
+mod customer;
+mod deadlock;
+mod engine;
+mod floor;
+mod line;
+mod outside;
+pub mod pool;
+pub mod report;
+pub mod route;
+mod servers;
+mod service;
+pub mod station;
+pub mod stats;
+pub mod timetable;
+
+pub use customer::{Customer, Left, Outcome, Visit};
+pub use engine::{Engine, Parts, Step, handle};
+pub use floor::{Floor, QueueError};
+pub use outside::{Granted, Tied, forget, notice_despawn};
+
+use crate::kernel::Order;
+
+// At one instant, servers change first, then services end (at the default order), then patience
+// runs out, and then newcomers arrive. So a place that comes free is there to be taken.
+pub const SERVERS_CHANGE: Order = Order(-1);
+const PATIENCE_ENDS: Order = Order(1);
+const NEWCOMERS: Order = Order(2);

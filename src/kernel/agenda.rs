@@ -32,7 +32,7 @@ pub struct Agenda {
     pub report_at: u64,
     pub stop_requested: bool,
     pub failure: Option<Box<RunError>>,
-    list: EventList,
+    pub list: EventList,
     tickets: Tickets,
     stale: usize,
     scheduled: u64,

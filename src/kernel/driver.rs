@@ -9,6 +9,7 @@ use super::{
     handler::{Handler, Outcome, exists, guarded, handler},
     payload::KindOf,
     prefetch::Prefetcher,
+    probe::{Attached, Job, Probe, Reach},
     shared::Shared,
     watch::{Look, Watchers},
 };
@@ -47,15 +48,16 @@ const PREFETCH_BATCH: usize = 48;
 
 /// The systems of a simulation.
 pub struct Driver {
-    shared: Shared,
+    pub(super) shared: Shared,
     /// By kind.
     handlers: Vec<Option<Box<dyn Handler>>>,
     /// All that any handler touches.
     access: bevy_ecs::query::Access,
-    groups: Vec<Group>,
+    pub(super) groups: Vec<Group>,
     run_group: KindOf<RunGroup>,
     look: KindOf<Look>,
     pub watchers: Watchers,
+    pub(super) probe: Option<Box<dyn Attached>>,
     prefetcher: Prefetcher,
     /// The counts of the model's events at which each chore is next due.
     housekeeping_at: u64,
@@ -70,7 +72,14 @@ const BUSY: &str = "the driver is running: add systems and start runs from outsi
 
 /// The driver system: fires events until `limit`, a stop, a failure or the end of the list.
 pub fn drive(In(limit): In<Limit>, world: &mut World) -> Result<Ended, RunError> {
-    Driver::scope(world, |driver, world| driver.run(world, limit))
+    Driver::scope(world, |driver, world| match driver.probe.take() {
+        None => driver.run(world, limit, &mut ()),
+        Some(mut probe) => {
+            let ended = probe.run(driver, world, limit);
+            driver.probe = Some(probe);
+            ended
+        }
+    })
 }
 
 impl Driver {
@@ -85,6 +94,7 @@ impl Driver {
             access: Default::default(),
             groups: Vec::new(),
             watchers: Watchers::default(),
+            probe: None,
             prefetcher: Prefetcher::default(),
             housekeeping_at: 0,
             prefetch_at: 0,
@@ -130,9 +140,10 @@ impl Driver {
 
     pub fn add_group(&mut self, world: &mut World, mut group: Group) -> RunGroup {
         for member in &mut group.members {
-            if let Member::System(system) = member {
-                system.initialize(world);
-            }
+            group.reach.push(match member {
+                Member::System(system) => Reach::of(&system.initialize(world)),
+                Member::Event(..) => Reach::default(),
+            });
         }
         let (index, name) = (self.groups.len(), group.name.clone());
         self.groups.push(group);
@@ -145,7 +156,12 @@ impl Driver {
         self.failure(world).map(|()| results)
     }
 
-    fn run(&mut self, world: &mut World, limit: Limit) -> Result<Ended, RunError> {
+    pub(super) fn run(
+        &mut self,
+        world: &mut World,
+        limit: Limit,
+        probe: &mut impl Probe,
+    ) -> Result<Ended, RunError> {
         let agenda = &mut self.shared.state(world).agenda;
         if let Some(Err(time)) = limit
             .time
@@ -170,10 +186,11 @@ impl Driver {
             if events >= last_event {
                 return Ok(Ended::EventsFired);
             }
-            let next_chore = self.do_chores(world, events);
+            let next_chore = self.do_chores(world, events, probe);
             let agenda = &mut self.shared.state(world).agenda;
-            agenda.report_at = next_chore.min(last_event) + self.watchers.fired;
-            if let Some(ended) = self.fire_until_report(world, limit.time) {
+            let report_at = next_chore.min(last_event) + self.watchers.fired;
+            agenda.report_at = report_at.min(probe.report_by());
+            if let Some(ended) = self.fire_until_report(world, limit.time, probe) {
                 return Ok(ended);
             }
         }
@@ -181,7 +198,12 @@ impl Driver {
 
     /// Fires events until a report is due (`None`) or there is nothing more to fire.
     #[inline(never)]
-    fn fire_until_report(&mut self, world: &mut World, until: Option<Time>) -> Option<Ended> {
+    fn fire_until_report(
+        &mut self,
+        world: &mut World,
+        until: Option<Time>,
+        probe: &mut impl Probe,
+    ) -> Option<Ended> {
         let latest = until.unwrap_or(Time(f64::INFINITY));
         let mut agenda = &mut self.shared.state(world).agenda;
         while let Some((time, kind)) = agenda.peek().filter(|&(time, _)| time <= latest) {
@@ -192,12 +214,12 @@ impl Driver {
                 }
                 let fired = agenda.fire();
                 self.shared.publish(time);
-                self.fire_other(world, fired);
+                self.fire_other(world, fired, probe);
                 return None;
             };
             let fired = agenda.fire();
             self.shared.publish(time);
-            handler.handle(world, &self.shared, fired, latest);
+            probe.handle(&mut **handler, world, &self.shared, fired, latest);
             agenda = &mut self.shared.state(world).agenda;
             if agenda.fired >= agenda.report_at {
                 return None;
@@ -213,7 +235,12 @@ impl Driver {
 
     /// Fires a group, a watcher or an event without a handler.
     #[inline(never)]
-    fn fire_other(&mut self, world: &mut World, Fired { target, parcel }: Fired) {
+    fn fire_other(
+        &mut self,
+        world: &mut World,
+        Fired { target, parcel }: Fired,
+        probe: &mut impl Probe,
+    ) {
         let (state, view) = self.shared.state_and_world(world);
         let kinds = &mut state.agenda.kinds;
         if !exists(view, target) {
@@ -221,10 +248,12 @@ impl Driver {
             state.drop_fired();
         } else if parcel.kind == self.look.kind() {
             let look = kinds.open(&self.look, parcel);
+            probe.begin(self, world, Job::Collector(look.index));
             self.watchers.look(world, &self.shared, &look);
+            probe.end(self, world);
         } else if parcel.kind == self.run_group.kind() {
             let group = kinds.open(&self.run_group, parcel);
-            self.fire_group(world, &group, target);
+            self.fire_group(world, &group, target, probe);
             // One group can despawn millions.
             self.housekeeping_at = 0;
         } else {
@@ -233,8 +262,15 @@ impl Driver {
         }
     }
 
-    fn fire_group(&mut self, world: &mut World, group: &RunGroup, target: Entity) {
+    fn fire_group(
+        &mut self,
+        world: &mut World,
+        group: &RunGroup,
+        target: Entity,
+        probe: &mut impl Probe,
+    ) {
         for step in 0..self.groups[group.index].members.len() {
+            probe.begin(self, world, Job::Step(group.index, step, target));
             match &mut self.groups[group.index].members[step] {
                 Member::System(system) => {
                     if let Outcome::Failed(cause) = guarded(|| system.run((), world)) {
@@ -258,10 +294,11 @@ impl Driver {
                         Some(Some(handler)) => {
                             handler.handle(world, &self.shared, fired, Time::ZERO)
                         }
-                        _ => self.fire_other(world, fired),
+                        _ => self.fire_other(world, fired, &mut ()),
                     }
                 }
             }
+            probe.end(self, world);
             if self.shared.state(world).agenda.failure.is_some() {
                 return;
             }
@@ -281,10 +318,12 @@ impl Driver {
 
     /// Does what is due after `events` of the model's events, and says when to come back.
     #[inline]
-    fn do_chores(&mut self, world: &mut World, events: u64) -> u64 {
+    fn do_chores(&mut self, world: &mut World, events: u64, probe: &mut impl Probe) -> u64 {
         if events >= self.housekeeping_at {
             self.housekeeping_at = events + HOUSEKEEPING_INTERVAL;
+            probe.begin(self, world, Job::Housekeeping);
             self.keep_house(world);
+            probe.end(self, world);
         }
         let (state, world) = self.shared.state_and_world(world);
         if state.agenda.pending() < PREFETCH_FROM {

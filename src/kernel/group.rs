@@ -7,6 +7,7 @@ use bevy_ecs::{prelude::*, system::BoxedSystem};
 use super::{
     Action,
     payload::{Kinds, Parcel},
+    probe::Reach,
 };
 
 /// Steps that run in sequence as one event. Each sees the commands of the one before, and neither
@@ -40,6 +41,8 @@ use super::{
 pub struct Group {
     pub(super) name: Arc<str>,
     pub(super) members: Vec<Member>,
+    /// For each member, once the group has been added to a simulation.
+    pub(super) reach: Vec<Reach>,
 }
 
 pub enum Member {
@@ -53,6 +56,7 @@ impl Group {
         Self {
             name: name.into().into(),
             members: Vec::new(),
+            reach: Vec::new(),
         }
     }
 

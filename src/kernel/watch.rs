@@ -15,6 +15,7 @@ use super::{
     Cause, MODEL, Measures, Order, Simulation, Time, When,
     driver::Driver,
     handler::{Outcome, guarded},
+    probe::Reach,
     shared::Shared,
 };
 
@@ -62,10 +63,11 @@ impl Watch<'_> {
         when: When,
         system: impl IntoSystem<Record<'static>, (), M, System: ReadOnlySystem>,
     ) -> &mut Self {
-        let system = self.initialize(system);
+        let (system, reach) = self.initialize(system);
         let name = system.name().shortname().to_string();
         let watchers = &mut Driver::of(self.simulation.world_mut()).watchers;
         watchers.scheduled.push((system, when.period.is_some()));
+        watchers.reach.push(reach);
         watchers.pending += 1;
         let index = watchers.scheduled.len() - 1;
         let when = when.order(when.order.unwrap_or(Order::JUST_BEFORE_AFTER_ALL));
@@ -95,21 +97,24 @@ impl Watch<'_> {
         &mut self,
         system: impl IntoSystem<Record<'static>, (), M, System: ReadOnlySystem>,
     ) -> &mut Self {
-        let system = self.initialize(system);
+        let (system, _) = self.initialize(system);
         let watchers = &mut Driver::of(self.simulation.world_mut()).watchers;
         watchers.measuring.push(system);
         self
     }
 
-    fn initialize<M>(&mut self, system: impl IntoSystem<Record<'static>, (), M>) -> Collector {
+    fn initialize<M>(
+        &mut self,
+        system: impl IntoSystem<Record<'static>, (), M>,
+    ) -> (Collector, Reach) {
         let mut system = IntoSystem::into_system(system);
-        system.initialize(self.simulation.world_mut());
+        let reach = Reach::of(&system.initialize(self.simulation.world_mut()));
         assert!(
             !system.has_deferred(),
             "`{}` could change the run through its commands; schedule it as a group instead",
             system.name()
         );
-        Box::new(system)
+        (Box::new(system), reach)
     }
 }
 
@@ -196,6 +201,8 @@ impl SeriesSink {
 pub struct Watchers {
     /// Each with whether it repeats.
     pub scheduled: Vec<(Collector, bool)>,
+    /// For each of `scheduled`.
+    pub reach: Vec<Reach>,
     pub measuring: Vec<Collector>,
     /// How many of the pending events are theirs.
     pub pending: usize,

@@ -15,7 +15,7 @@ mod sort;
 
 use std::{cmp::Reverse, collections::BinaryHeap};
 
-use super::Time;
+use super::{Time, probe::ListFlag};
 use buckets::{Bucket, Pool};
 pub use entry::{Entry, Link, Rank};
 use rung::Rung;
@@ -39,6 +39,8 @@ pub struct EventList {
     /// How many entries have gone to `late` since the run was filled.
     late_pushes: usize,
     sorter: Sorter,
+    /// Tells a profiler when the list is at work on many entries.
+    pub busy: ListFlag,
 }
 
 impl Default for EventList {
@@ -52,6 +54,7 @@ impl Default for EventList {
             first_late: u64::MAX,
             late_pushes: 0,
             sorter: Sorter::default(),
+            busy: ListFlag::default(),
         }
     }
 }
@@ -137,6 +140,7 @@ impl EventList {
     }
 
     pub fn retain(&mut self, keep: impl Fn(&Entry) -> bool) {
+        self.busy.set(true);
         self.run.retain(&keep);
         self.late.retain(|Reverse(entry)| keep(entry));
         self.note_first_late();
@@ -145,6 +149,7 @@ impl EventList {
             self.pool.retain(bucket, &keep);
             self.in_rungs += bucket.len();
         }
+        self.busy.set(false);
     }
 
     /// The memory that the list holds.
@@ -207,8 +212,14 @@ impl EventList {
         }
     }
 
-    /// Fills the empty run from `bucket`, or spreads one of more than `limit` over a new rung.
     fn load(&mut self, bucket: Bucket, limit: usize) {
+        self.busy.set(true);
+        self.fill_or_spread(bucket, limit);
+        self.busy.set(false);
+    }
+
+    /// Fills the empty run from `bucket`, or spreads one of more than `limit` over a new rung.
+    fn fill_or_spread(&mut self, bucket: Bucket, limit: usize) {
         self.late_pushes = 0;
         if bucket.len() == 0 {
             return;

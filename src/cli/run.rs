@@ -55,6 +55,7 @@ impl Run {
                 },
                 shard: self.shard,
                 progress,
+                equip: None,
             })
         });
         match (outcome, self.shard) {

@@ -8,7 +8,7 @@ use sysinfo::{Process, ProcessRefreshKind, ProcessesToUpdate, System};
 const MARGIN: f64 = 1.5;
 const SAMPLE_INTERVAL: Duration = Duration::from_millis(50);
 
-pub(super) struct Memory {
+pub(crate) struct Memory {
     system: System,
     /// What the runs may take together, in bytes.
     budget: u64,

@@ -44,7 +44,7 @@ mod error;
 mod export;
 mod lanes;
 mod manifest;
-mod memory;
+pub(crate) mod memory;
 mod precision;
 mod prepared;
 mod round;

@@ -49,7 +49,7 @@ impl<M: Model> Prepared<M> {
 
     /// Runs to the end, and reads the measures of each of `batches` equal spans after the warm-up.
     /// Now and then `tick` is told the share that is done, and may end the run with an error.
-    pub(super) fn finish(
+    pub(crate) fn finish(
         &self,
         sim: &mut Simulation,
         batches: u32,

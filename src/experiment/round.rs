@@ -9,7 +9,7 @@ use std::{
 use serde::de::DeserializeOwned;
 
 use super::{
-    Experiment, ExperimentError, Failure, Progress, Shard,
+    Case, Experiment, ExperimentError, Failure, Progress, Shard,
     cases::{Ready, discard_series, lock},
     error::{Result, guarded},
     lanes::{Lane, Lanes},
@@ -33,6 +33,7 @@ pub(super) struct Round<'a, M> {
     pub shard: Option<Shard>,
     pub store: Option<&'a Arc<Mutex<Store>>>,
     pub progress: Option<&'a (dyn Fn(Progress) + Sync)>,
+    pub equip: Option<&'a (dyn Fn(&Case, u32, &mut Simulation) + Sync)>,
 }
 
 /// A run's measures for each batch, or why it failed.
@@ -114,6 +115,7 @@ impl<M: Model + DeserializeOwned> Round<'_, M> {
                     let unkept = Round {
                         store: None,
                         progress: None,
+                        equip: None,
                         replications: 0..=0,
                         ..*self
                     };
@@ -155,6 +157,7 @@ impl<M: Model + DeserializeOwned> Round<'_, M> {
             .transpose()?;
         let equip = |sim: &mut Simulation| {
             handover.inspect(|handover| handover.deliver(sim));
+            (self.equip).inspect(|equip| equip(&ready.case, replication, sim));
             match recorder.clone() {
                 None => discard_series(sim),
                 Some((recorder, tables)) => {

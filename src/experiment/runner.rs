@@ -21,7 +21,7 @@ use super::{
     summary::Ledger,
     warm_up,
 };
-use crate::model::Model;
+use crate::{kernel::Simulation, model::Model};
 
 /// How to carry out an experiment. None of it changes what any run gives.
 #[derive(Default)]
@@ -38,6 +38,8 @@ pub struct Options<'a> {
     pub shard: Option<Shard>,
     /// Told of progress, from any thread.
     pub progress: Option<&'a (dyn Fn(Progress) + Sync)>,
+    /// Sees each run that is made, with its case and replication, before the model is built.
+    pub equip: Option<&'a (dyn Fn(&Case, u32, &mut Simulation) + Sync)>,
 }
 
 /// News of an experiment under way.
@@ -225,6 +227,7 @@ impl<M: Model + DeserializeOwned> Runner<'_, M> {
             shard: self.options.shard,
             store: self.store.as_ref(),
             progress: self.options.progress,
+            equip: self.options.equip,
         };
         round.run(self.lanes, |index, run| {
             self.ledger.add(&self.plan, first + index, run)

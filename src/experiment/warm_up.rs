@@ -35,6 +35,7 @@ pub(super) fn find<M: Model + DeserializeOwned>(
             shard: None,
             store: None,
             progress: options.progress,
+            equip: None,
         };
         let mut batches: IndexMap<String, Vec<Interval>> = IndexMap::new();
         pilots.run(lanes, |_, run| {

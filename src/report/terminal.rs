@@ -160,12 +160,21 @@ fn figures(estimate: &Estimate, plus: &str) -> [String; 2] {
     ]
 }
 
-/// Lays out the columns that are not empty.
 fn table(rows: Vec<[String; 8]>) -> String {
     if rows.is_empty() {
         return "The model has no measures.".to_owned();
     }
-    let used: Vec<_> = (0..HEADER.len())
+    lay_out(&HEADER, FIRST_NUMBER, &rows)
+}
+
+/// Lays out the columns that are not empty. Those before `first_number` hold text.
+pub(super) fn lay_out(
+    header: &[&str],
+    first_number: usize,
+    rows: &[impl AsRef<[String]>],
+) -> String {
+    let rows: Vec<_> = rows.iter().map(AsRef::as_ref).collect();
+    let used: Vec<_> = (0..header.len())
         .filter(|&at| rows.iter().any(|row| !row[at].is_empty()))
         .collect();
     let mut table = Table::new();
@@ -175,11 +184,11 @@ fn table(rows: Vec<[String; 8]>) -> String {
     table
         .remove_style(TableComponent::LeftBorder)
         .remove_style(TableComponent::VerticalLines);
-    table.set_header(used.iter().map(|&at| HEADER[at]));
+    table.set_header(used.iter().map(|&at| header[at]));
     table.add_rows(rows.iter().map(|row| used.iter().map(|&at| &row[at])));
     for (column, &at) in table.column_iter_mut().zip(&used) {
         column.set_padding((if at == 0 { 0 } else { 3 }, 0));
-        if at >= FIRST_NUMBER {
+        if at >= first_number {
             column.set_cell_alignment(CellAlignment::Right);
         }
     }
@@ -217,6 +226,6 @@ fn answer(found: &Found, is_one_of_many: bool) -> String {
 }
 
 /// A name from a user's file must not steer the terminal.
-fn printable(name: &str) -> String {
+pub(super) fn printable(name: &str) -> String {
     name.replace(char::is_control, "\u{fffd}")
 }

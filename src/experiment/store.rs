@@ -289,6 +289,8 @@ impl Store {
         // A log that was left behind would be applied to the copy.
         self.batch("PRAGMA journal_mode = DELETE")?;
         drop((copy, self));
+        // A process that was killed just here left a spent journal, which SQLite only ignores.
+        _ = fs::remove_file(folder.join(format!("{DATABASE}-journal")));
         draft.persist(&path).map_err(|error| failed(error.error))
     }
 

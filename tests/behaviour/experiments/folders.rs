@@ -110,6 +110,17 @@ fn a_rerun_touches_nothing_and_more_replications_extend() {
 }
 
 #[test]
+fn what_a_kill_at_the_very_end_leaves_is_cleared() {
+    let out = stored(&keys(1));
+    fs::remove_file(out.path().join("results.json")).unwrap();
+    for left in ["runs.sqlite-journal", ".evenfall-abc123.part"] {
+        fs::write(out.path().join(left), [0; 512]).unwrap();
+    }
+    into(out.path(), &keys(1)).unwrap();
+    assert_same_files(out.path(), stored(&keys(1)).path());
+}
+
+#[test]
 fn adaptive_experiments_are_stored_and_found_again() {
     for keys in [
         r#"precision: (measures: {"wait": Relative(0.2)})"#,

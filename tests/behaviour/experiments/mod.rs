@@ -7,6 +7,7 @@ pub mod desk;
 mod folders;
 mod lengths;
 mod replications;
+mod shipped;
 
 use std::{collections::BTreeMap, path::Path};
 

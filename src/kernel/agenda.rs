@@ -33,9 +33,9 @@ pub struct Agenda {
     pub stop_requested: bool,
     pub failure: Option<Box<RunError>>,
     pub list: EventList,
-    tickets: Tickets,
+    pub tickets: Tickets,
     stale: usize,
-    scheduled: u64,
+    pub scheduled: u64,
     /// How many events have left the list, stale ones aside.
     pub fired: u64,
     /// The latest repeating event to fire, with the value of `fired` at that moment.

@@ -64,7 +64,7 @@ impl PartialOrd for Agent {
 }
 
 /// Hands out identities.
-#[derive(Default)]
+#[derive(Default, Serialize, Deserialize)]
 pub struct Registry {
     next_id: u64,
     /// Counted apart from ids, so that an extra birth does not change an immigrant's draws.
@@ -75,7 +75,7 @@ pub struct Registry {
 }
 
 /// How many children each parent has had. A sweep brings them in id order, which needs no hashing.
-#[derive(Default)]
+#[derive(Default, Serialize, Deserialize)]
 struct Parents {
     rising: Vec<(AgentId, u32)>,
     others: BTreeMap<AgentId, u32>,

@@ -3,6 +3,8 @@
 //! An event scheduled for the present instant is one link deeper than the event that scheduled
 //! it. A loop either grows ever deeper or, if it branches, fills memory while still shallow.
 
+use serde::{Deserialize, Serialize};
+
 /// The longest chain of cause and effect at one instant.
 const MAX_DEPTH: u32 = 1_000_000;
 /// The most events that chains longer than [`SHALLOW`] may add to the list at one instant.
@@ -13,7 +15,7 @@ const SHALLOW: u32 = 4;
 const LINKS_TO_NAME: u32 = 64;
 
 /// How many events at the present instant led to an event.
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy, Default, Serialize, Deserialize)]
 pub struct Depth(u32);
 
 #[derive(Default)]

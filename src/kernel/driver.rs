@@ -50,7 +50,7 @@ const PREFETCH_BATCH: usize = 48;
 pub struct Driver {
     pub(super) shared: Shared,
     /// By kind.
-    handlers: Vec<Option<Box<dyn Handler>>>,
+    pub(super) handlers: Vec<Option<Box<dyn Handler>>>,
     /// All that any handler touches.
     access: bevy_ecs::query::Access,
     pub(super) groups: Vec<Group>,
@@ -66,7 +66,7 @@ pub struct Driver {
 
 /// Holds the driver, except while it runs.
 #[derive(Resource)]
-struct Parked(Option<Box<Driver>>);
+pub struct Parked(Option<Box<Driver>>);
 
 const BUSY: &str = "the driver is running: add systems and start runs from outside any event";
 
@@ -118,10 +118,10 @@ impl Driver {
         result
     }
 
-    pub fn add_handler<E: Action, M: 'static>(
+    pub fn add_handler<E: Action, M: 'static, F: HandlerFunction<E, M>>(
         &mut self,
         world: &mut World,
-        system: impl HandlerFunction<E, M>,
+        system: F,
     ) {
         let kind = self.shared.state(world).agenda.kinds.of::<E>();
         let index = usize::from(kind.kind().0);
@@ -133,6 +133,8 @@ impl Driver {
             "`{}` already has a handler; an event type has exactly one",
             std::any::type_name::<E>()
         );
+        let systems = &mut self.shared.state(world).catalogue.systems;
+        systems.push(std::any::type_name::<(M, F)>());
         let handler = handler(world, kind, system);
         self.access.extend(handler.access());
         self.handlers[index] = Some(handler);
@@ -145,6 +147,7 @@ impl Driver {
                 Member::Event(..) => Reach::default(),
             });
         }
+        (self.shared.state(world).catalogue.systems).append(&mut group.systems);
         let (index, name) = (self.groups.len(), group.name.clone());
         self.groups.push(group);
         RunGroup { index, name }

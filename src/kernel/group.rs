@@ -3,6 +3,7 @@
 use std::{borrow::Cow, fmt, sync::Arc};
 
 use bevy_ecs::{prelude::*, system::BoxedSystem};
+use serde::{Deserialize, Serialize};
 
 use super::{
     Action,
@@ -41,6 +42,8 @@ use super::{
 pub struct Group {
     pub(super) name: Arc<str>,
     pub(super) members: Vec<Member>,
+    /// The types of its systems, in which a checkpoint looks for a `Local`.
+    pub(super) systems: Vec<&'static str>,
     /// For each member, once the group has been added to a simulation.
     pub(super) reach: Vec<Reach>,
 }
@@ -56,6 +59,7 @@ impl Group {
         Self {
             name: name.into().into(),
             members: Vec::new(),
+            systems: Vec::new(),
             reach: Vec::new(),
         }
     }
@@ -63,7 +67,9 @@ impl Group {
     /// Adds a system, or all the steps of another group.
     #[must_use]
     pub fn then<M>(mut self, steps: impl IntoGroup<M>) -> Self {
-        self.members.append(&mut steps.into_group().members);
+        let mut steps = steps.into_group();
+        self.members.append(&mut steps.members);
+        self.systems.append(&mut steps.systems);
         self
     }
 
@@ -96,6 +102,7 @@ impl<M, S: IntoSystem<(), (), M>> IntoGroup<(M,)> for S {
     fn into_group(self) -> Group {
         let system = IntoSystem::into_system(self);
         let mut group = Group::new(system.name().shortname().to_string());
+        group.systems.push(std::any::type_name_of_val(&system));
         group.members.push(Member::System(Box::new(system)));
         group
     }
@@ -103,7 +110,7 @@ impl<M, S: IntoSystem<(), (), M>> IntoGroup<(M,)> for S {
 
 /// The event that runs a group. Any system can schedule it, for [`MODEL`](super::MODEL) or for an
 /// entity that the group should not outlive.
-#[derive(Clone)]
+#[derive(Clone, Serialize, Deserialize)]
 pub struct RunGroup {
     pub(super) index: usize,
     pub(super) name: Arc<str>,

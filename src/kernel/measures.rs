@@ -20,7 +20,7 @@ pub struct LevelId(u32);
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct CounterId(u32);
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 enum Reading {
     Mean(TallyId),
     Percentile(TallyId, f64),
@@ -29,7 +29,7 @@ enum Reading {
 }
 
 /// A simulation's tallies, levels and counters. Index it by their ids.
-#[derive(Default)]
+#[derive(Default, Serialize, Deserialize)]
 pub struct Measures {
     tallies: Vec<Tally>,
     levels: Vec<Level>,

@@ -13,6 +13,7 @@ mod agent;
 mod births;
 mod by_entity;
 mod chain;
+mod checkpoint;
 mod driver;
 mod error;
 mod group;
@@ -35,6 +36,9 @@ mod when;
 pub use agenda::MODEL;
 pub use agent::{Agent, AgentId};
 pub use by_entity::ByEntity;
+#[cfg(feature = "checkpoints")]
+pub use checkpoint::{Checkpoint, CheckpointError, Inspected};
+pub use checkpoint::{Saved, Saving, Scratch};
 pub use driver::{Ended, Limit, drive};
 pub use error::{Cause, RunError, Target};
 pub use group::{Group, IntoGroup, RunGroup};

@@ -166,6 +166,11 @@ impl Kinds {
         unsafe { self.stores[usize::from(parcel.kind.0)].discard(parcel.payload) }
     }
 
+    #[cfg(feature = "checkpoints")]
+    pub fn name(&self, kind: Kind) -> &'static str {
+        self.stores[usize::from(kind.0)].name()
+    }
+
     pub fn describe(&self, parcel: Parcel) -> String {
         // SAFETY: the store is that of the payload's kind.
         unsafe { self.stores[usize::from(parcel.kind.0)].describe(parcel.payload) }
@@ -212,12 +217,19 @@ fn type_id<T: 'static>() -> &'static TypeId {
 /// # Safety
 /// Every method needs a payload that [`Kinds::pack`] made for this store's kind.
 trait Store: Any + Send + Sync {
+    #[cfg(feature = "checkpoints")]
+    fn name(&self) -> &'static str;
     unsafe fn duplicate(&mut self, payload: Payload) -> Payload;
     unsafe fn discard(&mut self, payload: Payload);
     unsafe fn describe(&self, payload: Payload) -> String;
 }
 
 impl<E: Action> Store for Slab<E> {
+    #[cfg(feature = "checkpoints")]
+    fn name(&self) -> &'static str {
+        type_name::<E>()
+    }
+
     unsafe fn duplicate(&mut self, payload: Payload) -> Payload {
         if Payload::fits::<E>() {
             return payload;

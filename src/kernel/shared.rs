@@ -20,7 +20,9 @@ use bevy_ecs::{
     world::{WorldId, unsafe_world_cell::UnsafeWorldCell},
 };
 
-use super::{Sim, Time, agenda::Agenda, agent::Registry, measures::Measures};
+use super::{
+    Sim, Time, agenda::Agenda, agent::Registry, checkpoint::Catalogue, measures::Measures,
+};
 use crate::random::Seed;
 
 /// All that the kernel keeps for one simulation, apart from its systems.
@@ -31,6 +33,7 @@ pub struct State {
     pub seed: Seed,
     /// Events whose target was gone or whose handler was skipped.
     pub dropped: u64,
+    pub catalogue: Catalogue,
 }
 
 impl State {

@@ -1,6 +1,7 @@
 //! A world with its clock and event list: how it is built, run and read.
 
 use bevy_ecs::{entity::Entity, prelude::*};
+use serde::{Deserialize, Serialize};
 
 use super::{
     Action, Agent, CounterId, Due, Ended, EventHandle, HandlerFunction, IntoGroup, LevelId, Limit,
@@ -14,12 +15,12 @@ use super::{
 use crate::random::{Seed, Stream};
 
 /// The event that ends a run. Schedule it for [`MODEL`], or use [`Simulation::stop_at`].
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub struct Stop;
 
 /// The event that resets every tally, level and counter. It is then triggered as a Bevy event, so
 /// that statistics kept elsewhere can follow: add an observer of `On<WarmUpEnds>`.
-#[derive(Event, Clone, Copy, Debug)]
+#[derive(Event, Clone, Copy, Debug, Serialize, Deserialize)]
 pub struct WarmUpEnds;
 
 /// A part of a model that adds its own objects, handlers and events. Any function of
@@ -53,7 +54,7 @@ pub struct Pending {
 /// It owns all its state, so any number can share a thread. See the [crate](crate) page for a
 /// whole model, and [`Due`] for the shortest one.
 pub struct Simulation {
-    owned: Owned,
+    pub(super) owned: Owned,
 }
 
 /// Building.
@@ -76,6 +77,7 @@ impl Simulation {
             agents: Default::default(),
             seed,
             dropped: 0,
+            catalogue: Default::default(),
         });
         Driver::install(owned.world_mut());
         let mut simulation = Self { owned };

@@ -112,6 +112,23 @@ impl Tickets {
     }
 }
 
+/// Tickets under the numbers that they had when they were saved.
+impl FromIterator<(u32, Ticket)> for Tickets {
+    fn from_iter<I: IntoIterator<Item = (u32, Ticket)>>(tickets: I) -> Self {
+        let mut tickets: Vec<_> = tickets
+            .into_iter()
+            .map(|(index, it)| (index as usize, it))
+            .collect();
+        tickets.sort_unstable_by_key(|&(index, _)| index);
+        let mut digests = vec![0; tickets.last().map_or(0, |(last, _)| last + 1)];
+        for (index, ticket) in &tickets {
+            digests[*index] = ticket.rank.digest();
+        }
+        let slab = tickets.into_iter().collect();
+        Self { slab, digests }
+    }
+}
+
 impl Index<u32> for Tickets {
     type Output = Ticket;
 

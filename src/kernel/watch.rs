@@ -108,6 +108,8 @@ impl Watch<'_> {
         system: impl IntoSystem<Record<'static>, (), M>,
     ) -> (Collector, Reach) {
         let mut system = IntoSystem::into_system(system);
+        let systems = &mut self.simulation.owned.state_mut().catalogue.systems;
+        systems.push(std::any::type_name_of_val(&system));
         let reach = Reach::of(&system.initialize(self.simulation.world_mut()));
         assert!(
             !system.has_deferred(),
@@ -209,6 +211,9 @@ pub struct Watchers {
     /// How many of the fired events were theirs.
     pub fired: u64,
     pub series: SeriesSink,
+    /// Kept for a run that is to be saved or compared.
+    #[cfg(feature = "checkpoints")]
+    pub log: Option<super::checkpoint::SeriesLog>,
 }
 
 /// The event that runs a collector or an observer.
@@ -232,6 +237,10 @@ impl Watchers {
         self.pending -= usize::from(!*repeats);
         let now = shared.now();
         run_collector(system, world, shared, |name, value| {
+            #[cfg(feature = "checkpoints")]
+            if let (Some(log), Some(value)) = (&mut self.log, value) {
+                log.add(now, name, value);
+            }
             value.map_or(Ok(()), |value| self.series.add(now, name, value))
         });
     }

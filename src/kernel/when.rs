@@ -1,5 +1,7 @@
 //! When an event fires: its first time, its place among ties and its repeats.
 
+use serde::{Deserialize, Serialize};
+
 use super::{Order, Time};
 
 /// When an event fires.
@@ -86,8 +88,8 @@ impl When {
 ///
 /// The start and the period are read as the fractions they were written as (0.1 is 1/10), so each
 /// time comes from one exact sum and one rounding, and equals the same time written by hand.
-#[derive(Clone, Debug)]
-pub(super) struct Cadence {
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Cadence {
     pub period: f64,
     numerator: f64,
     step: f64,

@@ -29,6 +29,11 @@ impl Rank {
         Self(Self::plain(number, kind).0 | Self::TRACKED)
     }
 
+    #[cfg(feature = "checkpoints")]
+    pub fn number(self) -> u64 {
+        self.0 >> 16
+    }
+
     /// Seven well-mixed bits, and never 0.
     #[inline]
     pub fn digest(self) -> u8 {

@@ -1,0 +1,134 @@
+//! Values to bytes and back, with their entities translated.
+
+use bevy_ecs::entity::Entity;
+use serde::{Serialize, de::DeserializeOwned};
+use twox_hash::XxHash64;
+
+use super::translate::{Translate, Translated};
+
+/// A hash that is the same on every machine.
+#[inline]
+pub fn hash(seed: u64, bytes: &[u8]) -> u64 {
+    XxHash64::oneshot(seed, bytes)
+}
+
+/// What postcard cannot write adds nothing to a hash. Saving it is an error.
+pub fn hash_of(seed: u64, value: &impl Serialize) -> u64 {
+    hash(seed, &postcard::to_stdvec(value).unwrap_or_default())
+}
+
+pub struct Writer<'a> {
+    pub bytes: Vec<u8>,
+    pub with: &'a dyn Translate,
+    /// Read the next value back, so that a type that postcard cannot read fails when it is saved
+    /// and not when it is needed.
+    pub try_next: bool,
+}
+
+impl<'a> Writer<'a> {
+    pub fn new(with: &'a dyn Translate) -> Self {
+        Self {
+            bytes: Vec::new(),
+            with,
+            try_next: false,
+        }
+    }
+
+    /// Writes a value of the model's.
+    #[inline]
+    pub fn put<T: Serialize + DeserializeOwned>(&mut self, value: &T) -> postcard::Result<()> {
+        let start = self.bytes.len();
+        postcard::to_io(&Translated(value, self.with), &mut self.bytes)?;
+        if std::mem::take(&mut self.try_next) {
+            let (_, rest) = postcard::take_from_bytes::<T>(&self.bytes[start..])?;
+            if !rest.is_empty() {
+                return Err(postcard::Error::DeserializeBadEncoding);
+            }
+        }
+        Ok(())
+    }
+
+    /// Writes a value of our own, which holds no entity.
+    #[inline]
+    pub fn put_plain<T: Serialize>(&mut self, value: &T) {
+        postcard::to_io(value, &mut self.bytes).expect("it is plain data");
+    }
+
+    /// The hash of all that was written since the last one.
+    #[inline]
+    pub fn take_hash(&mut self, seed: u64) -> u64 {
+        let hash = hash(seed, &self.bytes);
+        self.bytes.clear();
+        hash
+    }
+}
+
+pub struct Reader<'a> {
+    pub rest: &'a [u8],
+    /// `None` where the bytes hold no entity.
+    with: Option<&'a dyn Translate>,
+    translated: Vec<u8>,
+}
+
+impl<'a> Reader<'a> {
+    pub fn new(rest: &'a [u8], with: Option<&'a dyn Translate>) -> Self {
+        Self {
+            rest,
+            with,
+            translated: Vec::new(),
+        }
+    }
+
+    /// Reads a value of the model's. Only a serializer is told where the entities are, so the
+    /// value is read, written with its entities translated, and read again.
+    #[inline]
+    pub fn take<T: Serialize + DeserializeOwned>(&mut self) -> postcard::Result<T> {
+        let value = self.take_plain()?;
+        let Some(with) = self.with else {
+            return Ok(value);
+        };
+        self.translated.clear();
+        postcard::to_io(&Translated(&value, with), &mut self.translated)?;
+        postcard::from_bytes(&self.translated)
+    }
+
+    #[inline]
+    pub fn take_plain<T: DeserializeOwned>(&mut self) -> postcard::Result<T> {
+        let value;
+        (value, self.rest) = postcard::take_from_bytes(self.rest)?;
+        Ok(value)
+    }
+}
+
+/// A number for each of some entities, found by the entity's index.
+#[derive(Default)]
+pub struct Labels(Vec<Option<(Entity, u64)>>);
+
+impl Labels {
+    /// Labels each entity with its place in the list.
+    pub fn by_place(entities: &[Entity]) -> Self {
+        let mut labels = Self::default();
+        (entities.iter().zip(0..)).for_each(|(&entity, place)| labels.set(entity, place));
+        labels
+    }
+
+    #[inline]
+    pub fn set(&mut self, entity: Entity, label: u64) {
+        let index = entity.index_u32() as usize;
+        if index >= self.0.len() {
+            self.0.resize(index + 1, None);
+        }
+        self.0[index] = Some((entity, label));
+    }
+
+    #[inline]
+    pub fn of(&self, entity: Entity) -> Option<u64> {
+        let (holder, label) = (*self.0.get(entity.index_u32() as usize)?)?;
+        (holder == entity).then_some(label)
+    }
+
+    #[inline]
+    pub fn of_index(&self, index: u32) -> Option<u64> {
+        Some((*self.0.get(index as usize)?)?.1)
+    }
+}

@@ -1,0 +1,168 @@
+//! Hashes of a simulation's state, part by part, in which storage order and entity ids cannot show.
+
+use std::collections::BTreeMap;
+
+use bevy_ecs::prelude::*;
+use indexmap::IndexSet;
+use serde::{Deserialize, Serialize};
+
+use super::{
+    Catalogue,
+    codec::{Labels, Writer, hash, hash_of},
+    origin::{describe, holders, inhabitants, present},
+    translate::{Translate, Word},
+};
+use crate::kernel::{Agent, Simulation, Time, driver::Driver};
+
+/// A hash for each part of the state, under a name that a message can use.
+pub type Digest = BTreeMap<String, u64>;
+
+/// Every point of every series, in the order of recording.
+#[derive(Default, Serialize, Deserialize)]
+pub struct SeriesLog {
+    names: IndexSet<String>,
+    points: Vec<(Time, u32, f64)>,
+}
+
+impl SeriesLog {
+    pub fn add(&mut self, time: Time, name: &str, value: f64) {
+        let known = self.names.get_index_of(name);
+        let series = known.unwrap_or_else(|| self.names.insert_full(name.to_owned()).0);
+        self.points.push((time, series as u32, value));
+    }
+
+    pub(super) fn points(&self) -> impl Iterator<Item = (Time, &str, f64)> {
+        (self.points.iter()).filter_map(|&(time, series, value)| {
+            Some((time, self.names.get_index(series as usize)?.as_str(), value))
+        })
+    }
+}
+
+/// Entities without a label are gone, and all alike.
+impl Translate for Labels {
+    fn entity(&self, entity: Entity) -> Word {
+        Word::Number(self.of(entity).unwrap_or(u64::MAX))
+    }
+
+    fn index(&self, index: u32) -> Word {
+        Word::Number(self.of_index(index).unwrap_or(u64::MAX))
+    }
+
+    fn is_for_digest(&self) -> bool {
+        true
+    }
+}
+
+/// The parts in which two digests differ.
+pub fn differences(one: &Digest, other: &Digest) -> Vec<String> {
+    let only_in_other = other.keys().filter(|part| !one.contains_key(*part));
+    let changed = one.keys().filter(|part| one.get(*part) != other.get(*part));
+    changed.chain(only_in_other).cloned().collect()
+}
+
+impl Simulation {
+    /// The parts of the state that differ from a twin's. Of an unregistered type, only who holds
+    /// it is compared.
+    #[cfg(feature = "cli")]
+    pub(crate) fn differences_from(&mut self, twin: &mut Self) -> Vec<String> {
+        differences(&self.digest_for_twins(), &twin.digest_for_twins())
+    }
+
+    #[cfg(feature = "cli")]
+    fn digest_for_twins(&mut self) -> Digest {
+        self.world_mut().flush();
+        let catalogue = self.catalogue();
+        let labels = identities(self.world(), &catalogue);
+        let mut digest = self.digest_by(&catalogue, labels, false);
+        // A model may count on its measures being read only at the end.
+        let results = self.results().unwrap_or_default();
+        self.owned.state_mut().agenda.failure = None;
+        for (name, value) in results {
+            digest.insert(format!("the measure `{name}`"), hash_of(0, &value));
+        }
+        let mut series = BTreeMap::new();
+        for (time, name, value) in Driver::read(self.world())
+            .watchers
+            .log
+            .iter()
+            .flat_map(SeriesLog::points)
+        {
+            let so_far = series.entry(name).or_default();
+            *so_far = hash(*so_far ^ time.get().to_bits(), &value.to_le_bytes());
+        }
+        digest.extend((series.into_iter()).map(|(name, it)| (format!("the series `{name}`"), it)));
+        digest
+    }
+
+    /// `with_ranks` takes in the order of scheduling, which decides ties.
+    pub(super) fn digest_by(
+        &mut self,
+        catalogue: &Catalogue,
+        labels: Labels,
+        with_ranks: bool,
+    ) -> Digest {
+        let (mut digest, mut writer) = (Digest::new(), Writer::new(&labels));
+        let world = self.world();
+        let label = |entity| labels.of(entity).unwrap_or(u64::MAX);
+        let everyone = inhabitants(world).map(|entity| hash(label(entity), &[]));
+        digest.insert(
+            "the entities".to_owned(),
+            everyone.fold(0, u64::wrapping_add),
+        );
+        for (id, info) in present(world) {
+            let column = catalogue.column_of(info);
+            if column.is_some() || catalogue.is_unregistered(info) {
+                let rows = holders(world, id).map(|holder| {
+                    _ = column.map(|column| column.write(world.entity(holder), &mut writer));
+                    writer.take_hash(label(holder))
+                });
+                digest.insert(describe(world, id), rows.fold(0, u64::wrapping_add));
+            }
+        }
+        for cell in &catalogue.cells {
+            _ = cell.write(self.world_mut(), &mut writer);
+            let so_far = digest
+                .entry(format!("a `Saved<{}>`", cell.name()))
+                .or_default();
+            *so_far = writer.take_hash(*so_far);
+        }
+        self.digest_events(catalogue, &mut writer, with_ranks, &mut digest);
+        let state = self.owned.state();
+        digest.extend([
+            ("the clock".to_owned(), hash_of(0, &state.agenda.now)),
+            ("the ids given out".to_owned(), hash_of(0, &state.agents)),
+            (
+                "the tallies, levels and counters".to_owned(),
+                hash_of(0, &state.measures),
+            ),
+        ]);
+        digest
+    }
+}
+
+/// Labels that twins agree on: the agent id, else the `Name`, else the hash of what it holds.
+#[cfg(feature = "cli")]
+fn identities(world: &World, catalogue: &Catalogue) -> Labels {
+    let (mut labels, mut nameless) = (Labels::default(), Vec::new());
+    for entity in inhabitants(world).map(|entity| world.entity(entity)) {
+        let id = entity.get::<Agent>().map(|agent| agent.id().0);
+        let name = || Some(hash(0, entity.get::<Name>()?.as_bytes()));
+        match id.or_else(name) {
+            Some(label) => labels.set(entity.id(), label),
+            None => nameless.push((entity, 0)),
+        }
+    }
+    let mut writer = Writer::new(&labels);
+    for (id, info) in present(world) {
+        let Some(column) = catalogue.column_of(info) else {
+            continue;
+        };
+        let seed = hash(0, column.name().as_bytes());
+        for (entity, label) in nameless.iter_mut().filter(|it| it.0.contains_id(id)) {
+            _ = column.write(*entity, &mut writer);
+            *label = writer.take_hash(seed).wrapping_add(*label);
+        }
+    }
+    (nameless.into_iter()).for_each(|(entity, label)| labels.set(entity.id(), label));
+    labels
+}

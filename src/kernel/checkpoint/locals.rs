@@ -1,0 +1,108 @@
+//! What a system keeps from run to run, in a form that a checkpoint can account for.
+#![expect(unsafe_code, reason = "spares a lock or a look-up per event")]
+
+use std::{
+    cell::UnsafeCell,
+    marker::PhantomData,
+    ops::{Deref, DerefMut},
+    sync::Arc,
+};
+
+use bevy_ecs::{prelude::*, system::SystemParam};
+use serde::{Serialize, de::DeserializeOwned};
+
+/// A `Local` that checkpoints save. It needs no registering.
+#[derive(SystemParam)]
+pub struct Saved<'w, 's, T: FromWorld + Serialize + DeserializeOwned + Send + 'static> {
+    state: Local<'s, SavedState<T>>,
+    world: PhantomData<&'w World>,
+}
+
+/// The value of a [`Saved`], which its system shares with its world's catalogue.
+pub struct SavedState<T>(Arc<Cell<T>>);
+
+struct Cell<T>(UnsafeCell<T>);
+
+// SAFETY: the value is reached in two ways, which exclude each other: through the one `Saved`,
+// which borrows the world, and through the catalogue, by whoever has that world exclusively.
+unsafe impl<T: Send> Sync for Cell<T> {}
+
+impl<T: FromWorld + Serialize + DeserializeOwned + Send + 'static> FromWorld for SavedState<T> {
+    fn from_world(world: &mut World) -> Self {
+        let cell = Arc::new(Cell(UnsafeCell::new(T::from_world(world))));
+        #[cfg(feature = "checkpoints")]
+        (crate::kernel::shared::Shared::state_of(world)
+            .catalogue
+            .cells)
+            .push(cell.clone());
+        Self(cell)
+    }
+}
+
+impl<T: FromWorld + Serialize + DeserializeOwned + Send + Sync> Deref for Saved<'_, '_, T> {
+    type Target = T;
+
+    #[inline]
+    fn deref(&self) -> &T {
+        // SAFETY: this borrows the world, so the catalogue cannot reach the value.
+        unsafe { &*self.state.0.0.get() }
+    }
+}
+
+impl<T: FromWorld + Serialize + DeserializeOwned + Send + Sync> DerefMut for Saved<'_, '_, T> {
+    #[inline]
+    fn deref_mut(&mut self) -> &mut T {
+        // SAFETY: as in `deref`, and a `Local` has one holder.
+        unsafe { &mut *self.state.0.0.get() }
+    }
+}
+
+/// A `Local` that carries nothing over from one event to the next but its memory, such as a buffer
+/// that is cleared before use. It is not saved.
+#[derive(SystemParam)]
+pub struct Scratch<'s, T: FromWorld + Send + 'static> {
+    value: Local<'s, T>,
+}
+
+impl<T: FromWorld + Send> Deref for Scratch<'_, T> {
+    type Target = T;
+
+    #[inline]
+    fn deref(&self) -> &T {
+        &self.value
+    }
+}
+
+impl<T: FromWorld + Send> DerefMut for Scratch<'_, T> {
+    #[inline]
+    fn deref_mut(&mut self) -> &mut T {
+        &mut self.value
+    }
+}
+
+/// The value of a [`Saved`] of any type. `world` must be the one whose catalogue holds it.
+#[cfg(feature = "checkpoints")]
+pub(super) trait SavedCell: Send + Sync {
+    fn name(&self) -> &'static str;
+    fn write(&self, world: &mut World, writer: &mut super::codec::Writer) -> postcard::Result<()>;
+    fn read(&self, world: &mut World, reader: &mut super::codec::Reader) -> postcard::Result<()>;
+}
+
+#[cfg(feature = "checkpoints")]
+impl<T: Serialize + DeserializeOwned + Send> SavedCell for Cell<T> {
+    fn name(&self) -> &'static str {
+        std::any::type_name::<T>()
+    }
+
+    fn write(&self, _: &mut World, writer: &mut super::codec::Writer) -> postcard::Result<()> {
+        // SAFETY: the world is borrowed exclusively, so no `Saved` of it exists.
+        writer.put::<T>(unsafe { &*self.0.get() })
+    }
+
+    fn read(&self, _: &mut World, reader: &mut super::codec::Reader) -> postcard::Result<()> {
+        let value = reader.take()?;
+        // SAFETY: as in `write`.
+        unsafe { *self.0.get() = value };
+        Ok(())
+    }
+}

@@ -1,0 +1,40 @@
+//! Saving a running simulation, and resuming it to the same bits.
+//!
+//! A checkpoint holds state and no code. To restore one, the model is built afresh, which brings
+//! its systems and constants, and then its state is replaced. Nothing is lost in silence: whatever
+//! the world holds must be registered through [`Saving`], and the fresh build must start from the
+//! same state as the saved run did.
+
+#[cfg(feature = "checkpoints")]
+mod arrange;
+#[cfg(feature = "checkpoints")]
+mod codec;
+#[cfg(feature = "checkpoints")]
+mod column;
+#[cfg(feature = "checkpoints")]
+mod digest;
+#[cfg(feature = "cli")]
+mod disturb;
+#[cfg(feature = "checkpoints")]
+mod error;
+#[cfg(feature = "checkpoints")]
+mod events;
+#[cfg(feature = "checkpoints")]
+mod file;
+#[cfg(feature = "checkpoints")]
+mod inspect;
+mod locals;
+#[cfg(feature = "checkpoints")]
+mod origin;
+#[cfg(feature = "checkpoints")]
+mod restore;
+#[cfg(feature = "checkpoints")]
+mod save;
+mod saving;
+#[cfg(feature = "checkpoints")]
+mod translate;
+
+pub use locals::{Saved, Scratch};
+pub use saving::{Catalogue, Saving};
+#[cfg(feature = "checkpoints")]
+pub use {digest::SeriesLog, error::CheckpointError, file::Checkpoint, inspect::Inspected};

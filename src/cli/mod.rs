@@ -11,10 +11,12 @@
 //! }
 //! ```
 
+mod check;
 mod console;
 mod input;
 mod merge;
 mod run;
+mod save;
 
 use std::{ffi::OsString, panic, process::ExitCode};
 
@@ -35,6 +37,8 @@ struct Arguments {
 #[derive(Subcommand)]
 enum Command {
     Run(run::Run),
+    Check(check::Check),
+    Save(save::Save),
     Merge(merge::Merge),
 }
 
@@ -68,6 +72,8 @@ pub fn main_with<M: Model + DeserializeOwned>(
     let program = arguments[0].to_string_lossy();
     let outcome = panic::catch_unwind(panic::AssertUnwindSafe(|| match command {
         Command::Run(run) => run.execute::<M>(&program),
+        Command::Check(check) => check.execute::<M>(),
+        Command::Save(save) => save.execute::<M>(),
         Command::Merge(merge) => merge.execute(),
     }));
     let panicked = |_| {

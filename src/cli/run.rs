@@ -27,6 +27,9 @@ pub(super) struct Run {
     /// Keep results, series and tables in this folder, and resume from what it holds
     #[arg(long, value_name = "DIR")]
     out: Option<PathBuf>,
+    /// Go on from the checkpoints that `save` put in this folder
+    #[arg(long, value_name = "DIR")]
+    from: Option<PathBuf>,
     /// Print the results as JSON
     #[arg(long)]
     json: bool,
@@ -43,7 +46,10 @@ impl Run {
                 .num_threads(threads.into())
                 .build_global();
         }
-        let experiment = self.input.experiment::<M>()?;
+        let mut experiment = self.input.experiment::<M>()?;
+        if let Some(folder) = &self.from {
+            experiment.resume_from(folder)?;
+        }
         let outcome = with_progress(|progress| {
             experiment.run(&Options {
                 threads: self.threads.map(usize::from),
@@ -83,7 +89,14 @@ impl Run {
             let command = self
                 .input
                 .command_for(program, &failure.scenario, failure.replication);
-            format!("{failure}\n  to repeat it: {command}")
+            let from = self
+                .from
+                .as_ref()
+                .map(|folder| format!("--from={}", folder.display()));
+            let from = from.map_or(String::new(), |it| {
+                format!(" {}", shlex::try_quote(&it).unwrap_or_default())
+            });
+            format!("{failure}\n  to repeat it: {command}{from}")
         };
         let mut exit = Exit::failed(first.iter().map(one).collect::<Vec<_>>().join("\nerror: "));
         if let Some(out) = &self.out {

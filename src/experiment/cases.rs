@@ -8,6 +8,7 @@ use serde::de::DeserializeOwned;
 use super::{
     Case, ExperimentError, Prepared,
     error::{Result, guarded, message},
+    resume::Resumption,
 };
 use crate::{
     kernel::{Simulation, Time},
@@ -33,6 +34,7 @@ pub struct Experiment<M> {
     pub(super) cases: Vec<Ready<M>>,
     /// What `warm_up: Auto` came to, once that is known.
     pub(super) found_warm_up: Option<f64>,
+    pub(super) resumption: Option<Resumption>,
     /// One for all cases, so that they share what they load.
     setup: Mutex<Setup>,
     /// Each with the first case of which it was said.
@@ -65,6 +67,7 @@ impl<M: Model + DeserializeOwned> Experiment<M> {
             replications,
             cases: Vec::new(),
             found_warm_up: None,
+            resumption: None,
             setup: Mutex::default(),
             notes: Mutex::default(),
         };
@@ -316,6 +319,7 @@ impl<M: Model + DeserializeOwned> Experiment<M> {
                     start,
                     warm_up,
                     until,
+                    resumption: self.resumption.clone(),
                 },
                 notes,
                 theory,

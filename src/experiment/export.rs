@@ -109,7 +109,7 @@ pub(super) fn draft(folder: &Path) -> io::Result<NamedTempFile> {
     (builder.prefix(DRAFT.0).suffix(DRAFT.1)).make_in(folder, |path| File::create_new(path))
 }
 
-fn write(folder: &Path, name: &str, text: &str) -> Result {
+pub(super) fn write(folder: &Path, name: &str, text: &str) -> Result {
     let path = folder.join(name);
     let put_in_place = || {
         let mut draft = draft(folder)?;

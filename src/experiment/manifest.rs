@@ -122,11 +122,10 @@ impl Manifest {
                 Ok((full.display().to_string(), hash(path)?))
             })
             .collect::<Result<_>>()?;
-        let program = std::env::current_exe();
         Ok(Self {
             format: FORMAT,
             version: env!("CARGO_PKG_VERSION").to_owned(),
-            program: hash(&program.map_err(|error| unreadable("this program".as_ref(), error))?)?,
+            program: Self::program()?,
             scenario: experiment.document.to_ron_with::<M>(&documents)?,
             inputs,
             replications: experiment.replications,
@@ -137,6 +136,12 @@ impl Manifest {
                 ..Plan::default()
             },
         })
+    }
+
+    /// The hash of this program.
+    pub(super) fn program() -> Result<String> {
+        let program = std::env::current_exe();
+        hash(&program.map_err(|error| unreadable("this program".as_ref(), error))?)
     }
 
     /// Why runs stored under this manifest are not runs of `other`, shards and counts aside.

@@ -40,6 +40,7 @@
 //! ```
 
 mod cases;
+mod check;
 mod error;
 mod export;
 mod lanes;
@@ -47,6 +48,7 @@ mod manifest;
 pub(crate) mod memory;
 mod precision;
 mod prepared;
+mod resume;
 mod round;
 mod runner;
 mod search;
@@ -54,9 +56,11 @@ mod shard;
 mod store;
 mod stored;
 mod summary;
+mod twin;
 mod warm_up;
 
 pub use cases::Experiment;
+pub use check::{CheckOptions, Checked, Divergence, Verdict};
 pub use error::{ExperimentError, Failure};
 pub use manifest::{Case, Manifest, Plan, Selection};
 pub use prepared::Prepared;
@@ -65,3 +69,4 @@ pub use search::Found;
 pub use shard::{Shard, merge};
 pub use stored::Stored;
 pub use summary::{Estimate, Point, Summary};
+pub use twin::Twin;

@@ -4,6 +4,7 @@ use std::time::{Duration, Instant};
 
 use bevy_ecs::error::Result;
 
+use super::resume::Resumption;
 use crate::{
     kernel::{Ended, Limit, Results, Simulation, Time},
     model::Model,
@@ -27,6 +28,7 @@ pub struct Prepared<M> {
     pub warm_up: Option<Time>,
     /// When a run ends, unless the model ends it first. No event marks it: pass it as a [`Limit`].
     pub until: Option<Time>,
+    pub(super) resumption: Option<Resumption>,
 }
 
 impl<M: Model> Prepared<M> {
@@ -44,7 +46,10 @@ impl<M: Model> Prepared<M> {
         }
         equip(&mut sim);
         self.model.build(&mut sim)?;
-        Ok(sim)
+        match &self.resumption {
+            Some(resumption) => Ok(resumption.resume(sim, replication, self.until)?),
+            None => Ok(sim),
+        }
     }
 
     /// Runs to the end, and reads the measures of each of `batches` equal spans after the warm-up.

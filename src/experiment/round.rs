@@ -134,6 +134,10 @@ impl<M: Model + DeserializeOwned> Round<'_, M> {
                     replication,
                     cause,
                 })),
+                Err(ExperimentError::BadInput(cause)) => Err(ExperimentError::BadInput(format!(
+                    "in scenario `{}`: {cause}",
+                    ready.case.name
+                ))),
                 other => other.map(Ok),
             }
         };
@@ -162,6 +166,7 @@ impl<M: Model + DeserializeOwned> Round<'_, M> {
                 None => discard_series(sim),
                 Some((recorder, tables)) => {
                     sim.insert_resource(Outputs::new(tables));
+                    sim.saving().constant::<Outputs>();
                     sim.stream_series(move |time, name, value| {
                         Ok(lock(&recorder).add((time.get(), name, value))?)
                     });

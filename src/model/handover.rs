@@ -6,7 +6,7 @@ use std::{ops::Deref, sync::Arc};
 
 use bevy_ecs::prelude::*;
 
-use crate::kernel::Simulation;
+use crate::kernel::{Saving, Simulation};
 
 type Delivery = Box<dyn Fn(&mut World) + Send + Sync>;
 
@@ -47,11 +47,13 @@ struct Offers(Vec<fn(&mut World) -> Option<Delivery>>);
 impl Handover {
     /// Passes on the resource `R`, as it stands at the end of this run, to any followers.
     pub fn offer<R: Resource>(sim: &mut Simulation) {
+        sim.saving().constant::<Offers>();
         let mut offers = sim.world_mut().get_resource_or_init::<Offers>();
         offers.0.push(|world| {
             let left = Arc::new(world.remove_resource::<R>()?);
             Some(Box::new(move |world| {
                 world.insert_resource(FromBaseline(left.clone()));
+                Saving::of(world).constant::<FromBaseline<R>>();
             }))
         });
     }

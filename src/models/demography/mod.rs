@@ -124,6 +124,12 @@ impl Model for Demography {
         sim.insert_resource(self.retirement_age);
         sim.insert_resource(census::Flows::default());
         Adjustments::offer(sim);
+        sim.saving()
+            .state::<Person>()
+            .state::<census::Flows>()
+            .constant::<inputs::Equations>()
+            .constant::<inputs::Rates>()
+            .constant::<RetirementAge>();
         Ok(())
     }
 

@@ -131,6 +131,7 @@ pub struct Scratch(Vec<Part>);
 impl FromWorld for Scratch {
     fn from_world(world: &mut World) -> Self {
         world.init_resource::<Alignments>();
+        crate::kernel::Saving::of(world).state::<Alignments>();
         Self(Vec::new())
     }
 }

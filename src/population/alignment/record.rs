@@ -50,6 +50,7 @@ impl Adjustments {
     /// Keeps this run's adjustments for any scenario that follows it. Call it while building.
     pub fn offer(sim: &mut Simulation) {
         sim.insert_resource(Self::default());
+        sim.saving().state::<Self>();
         Handover::offer::<Self>(sim);
     }
 }

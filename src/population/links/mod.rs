@@ -18,6 +18,7 @@ pub use relink::{HouseholdIds, Relink};
 
 /// An entity in half the room. It needs no generation, since a list never outlives its members.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename = "EntityIndex")] // By this name a checkpoint knows to translate it.
 struct Slot(u32);
 
 impl Slot {

@@ -106,6 +106,10 @@ impl<P, H> Survey<P, H> {
         C: Bundle<Effect: NoBundleEffect>,
     {
         self.check(size)?;
+        sim.saving()
+            .state::<Links>()
+            .state::<Household>()
+            .state::<HouseholdIds>();
         let (stride, sample) = (size.ids_per_row(), sim.stream("survey.sample").occasion(0));
         let copies_of = |unit: &Unit<H>| {
             let copies = size.copies(unit);

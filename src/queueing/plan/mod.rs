@@ -336,6 +336,7 @@ impl Plugin for Plan {
         floor.stop_if_drained(&mut sim.sim());
 
         sim.insert_resource(floor);
+        run::register(sim);
         sim.add_handler(run::handle);
         sim.add_handler(run::forget);
         sim.world_mut().add_observer(run::notice_despawn);

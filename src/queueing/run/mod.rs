@@ -33,10 +33,24 @@ pub use engine::{Engine, Parts, Step, handle};
 pub use floor::{Floor, QueueError};
 pub use outside::{Granted, Tied, forget, notice_despawn};
 
-use crate::kernel::Order;
+use crate::kernel::{Order, Simulation};
 
 // At one instant, servers change first, then services end (at the default order), then patience
 // runs out, and then newcomers arrive. So a place that comes free is there to be taken.
 pub const SERVERS_CHANGE: Order = Order(-1);
 const PATIENCE_ENDS: Order = Order(1);
 const NEWCOMERS: Order = Order(2);
+
+/// Registers all that a network holds, for checkpoints.
+pub fn register(sim: &mut Simulation) {
+    sim.saving()
+        .state_keeping::<Floor>(|restored, fresh| restored.sink = fresh.sink.take())
+        .state::<station::StationState>()
+        .state::<pool::PoolState>()
+        .state::<arrivals::SourceState>()
+        .state::<Tied>()
+        .event::<Step>()
+        .event::<Left>()
+        .event::<Granted>()
+        .event::<outside::Gone>();
+}

@@ -15,8 +15,10 @@ mod check;
 mod console;
 mod input;
 mod merge;
+mod profile;
 mod run;
 mod save;
+mod trace;
 
 use std::{ffi::OsString, panic, process::ExitCode};
 
@@ -40,6 +42,7 @@ enum Command {
     Check(check::Check),
     Save(save::Save),
     Merge(merge::Merge),
+    Profile(profile::Profile),
 }
 
 /// The whole program, for scenario files whose `model:` is an `M`.
@@ -75,6 +78,7 @@ pub fn main_with<M: Model + DeserializeOwned>(
         Command::Check(check) => check.execute::<M>(),
         Command::Save(save) => save.execute::<M>(),
         Command::Merge(merge) => merge.execute(),
+        Command::Profile(profile) => profile.execute::<M>(),
     }));
     let panicked = |_| {
         Err(Exit::failed(

@@ -7,6 +7,7 @@ use serde::de::DeserializeOwned;
 use super::{
     console::{Exit, print_findings, tell, with_progress},
     input::Input,
+    trace::TraceOptions,
 };
 use crate::{
     experiment::{ExperimentError, Failure, Options, Selection, Shard},
@@ -36,20 +37,22 @@ pub(super) struct Run {
     /// Run slice I of N, or with `slurm` this task's slice of a job array
     #[arg(long, value_name = "I/N", value_parser = shard, requires = "out")]
     shard: Option<Shard>,
+    #[command(flatten)]
+    trace: TraceOptions,
 }
 
 impl Run {
     pub fn execute<M: Model + DeserializeOwned>(self, program: &str) -> Result<(), Exit> {
-        if let Some(threads) = self.threads {
-            // Runs have a pool of their own. This bounds a model that loads its inputs in parallel.
-            _ = rayon::ThreadPoolBuilder::new()
-                .num_threads(threads.into())
-                .build_global();
-        }
+        // Runs have a pool of their own. This bounds a model that loads its inputs in parallel.
+        limit_threads(self.threads);
         let mut experiment = self.input.experiment::<M>()?;
         if let Some(folder) = &self.from {
             experiment.resume_from(folder)?;
         }
+        let trace = self.trace.start(&self.input, experiment.cases().next())?;
+        let equip = |case: &_, replication, sim: &mut _| {
+            (trace.iter()).for_each(|trace| trace.equip(case, replication, sim));
+        };
         let outcome = with_progress(|progress| {
             experiment.run(&Options {
                 threads: self.threads.map(usize::from),
@@ -60,17 +63,18 @@ impl Run {
                     replication: self.input.replication,
                 },
                 shard: self.shard,
-                progress,
-                equip: None,
+                progress: progress.filter(|_| trace.is_none()),
+                equip: Some(&equip),
             })
         });
+        let traced = trace.map_or(Ok(()), |trace| trace.finish(outcome.is_ok()));
         match (outcome, self.shard) {
-            (Ok(findings), None) => print_findings(&findings, self.json),
+            (Ok(findings), None) => print_findings(&findings, self.json).and(traced),
             (Ok(_), Some(shard)) => {
                 tell(format_args!(
                     "shard {shard} is finished; `merge` gives the results once all are"
                 ));
-                Ok(())
+                traced
             }
             (
                 Err(ExperimentError::Runs {
@@ -106,6 +110,15 @@ impl Run {
             );
         }
         exit
+    }
+}
+
+/// Sets the size of the global thread pool.
+pub(super) fn limit_threads(threads: Option<u16>) {
+    if let Some(threads) = threads {
+        _ = rayon::ThreadPoolBuilder::new()
+            .num_threads(threads.into())
+            .build_global();
     }
 }
 

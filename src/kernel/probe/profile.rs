@@ -81,6 +81,13 @@ pub struct Line {
     pub variants: Vec<Variant>,
 }
 
+impl Line {
+    /// Whether the time is known well enough to divide by: it was timed, or sampled often.
+    pub fn is_precise(&self) -> bool {
+        self.margin < self.seconds / 2.0
+    }
+}
+
 /// One variant of an event type, as estimated from a sample of its events.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct Variant {

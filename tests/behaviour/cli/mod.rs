@@ -30,22 +30,22 @@ fn program() {
 }
 
 /// A working directory that holds `a.ron`.
-struct Study(TempDir);
+pub struct Study(TempDir);
 
-struct Ran {
-    status: i32,
-    out: String,
-    err: String,
+pub struct Ran {
+    pub status: i32,
+    pub out: String,
+    pub err: String,
 }
 
 impl Study {
-    fn new(keys: &str) -> Self {
+    pub fn new(keys: &str) -> Self {
         let folder = tempfile::tempdir().unwrap();
         fs::write(folder.path().join("a.ron"), format!("({keys})")).unwrap();
         Self(folder)
     }
 
-    fn path(&self, name: &str) -> std::path::PathBuf {
+    pub fn path(&self, name: &str) -> std::path::PathBuf {
         self.0.path().join(name)
     }
 
@@ -65,12 +65,12 @@ impl Study {
         self.command_by(&[], &std::env::current_exe().unwrap(), line)
     }
 
-    fn run(&self, line: &str) -> Ran {
+    pub fn run(&self, line: &str) -> Ran {
         finish(&mut self.command(line))
     }
 
     #[track_caller]
-    fn succeed(&self, line: &str) -> String {
+    pub fn succeed(&self, line: &str) -> String {
         let ran = self.run(line);
         assert_eq!(ran.status, 0, "{}", ran.err);
         ran.out

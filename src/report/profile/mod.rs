@@ -1,0 +1,127 @@
+//! Where one run's time and memory go, from reading its inputs to reading its results.
+
+mod scale;
+mod text;
+
+use std::{
+    sync::mpsc::{self, RecvTimeoutError},
+    thread,
+    time::{Duration, Instant},
+};
+
+use serde::{Serialize, de::DeserializeOwned};
+
+use super::Timeline;
+use crate::{
+    experiment::{Experiment, ExperimentError, Selection, memory::Memory},
+    kernel::{Line, Part, Profile, Simulation},
+    model::Model,
+};
+pub use scale::{Growth, Scaling, Size};
+
+const MEMORY_INTERVAL: Duration = Duration::from_millis(10);
+
+/// The profile of one run of an experiment. It displays as tables.
+#[derive(Clone, Debug, Default, PartialEq, Serialize)]
+pub struct RunProfile {
+    /// The run's case.
+    pub scenario: String,
+    /// Its replication, from 1.
+    pub replication: u32,
+    /// The most resident bytes that the whole process was seen to hold, if the system tells.
+    pub peak_memory: Option<u64>,
+    /// With lines for loading, building and reading the results, and the slowest line first.
+    #[serde(flatten)]
+    pub profile: Profile,
+}
+
+impl RunProfile {
+    /// Loads an experiment and makes one of its runs, by default the first.
+    pub fn measure<M: Model + DeserializeOwned>(
+        load: impl FnOnce() -> Result<Experiment<M>, ExperimentError>,
+        which: &Selection,
+        timeline: Option<&Timeline>,
+    ) -> Result<Self, ExperimentError> {
+        // The simulation outlives the last look at memory.
+        let (outcome, peak_memory) = with_peak_memory(|| Self::time(load, which, timeline));
+        Ok(Self {
+            peak_memory,
+            ..outcome?.0
+        })
+    }
+
+    fn time<M: Model + DeserializeOwned>(
+        load: impl FnOnce() -> Result<Experiment<M>, ExperimentError>,
+        which: &Selection,
+        timeline: Option<&Timeline>,
+    ) -> Result<(Self, Simulation), ExperimentError> {
+        let replication = which.replication.unwrap_or(1);
+        if replication == 0 {
+            let cause = "replications are numbered from 1";
+            return Err(ExperimentError::BadInput(cause.into()));
+        }
+        let began = Instant::now();
+        let experiment = load()?;
+        let first = experiment.cases().next().map(|case| case.name.clone());
+        let scenario = which.scenario.clone().or(first).unwrap_or_default();
+        let mut loaded = began;
+        let (prepared, mut sim) = experiment.simulation(Some(&scenario), replication, |sim| {
+            loaded = Instant::now();
+            sim.stream_series(|_, _, _| Ok(()));
+        })?;
+        let built = Instant::now();
+        (sim.start_profile(timeline.map(Timeline::recorder)))
+            .map_err(|error| ExperimentError::Failed(format!("cannot start a thread: {error}")))?;
+        let started = Instant::now();
+        let outcome = prepared.finish(&mut sim, 1, |_| Ok(()));
+        let ended = Instant::now();
+        if let Some(timeline) = timeline {
+            timeline.phase("loading", began, loaded);
+            timeline.phase("building", loaded, built);
+            timeline.phase("running", started, ended);
+        }
+        outcome.map_err(|error| ExperimentError::Failed(error.to_string().trim_end().into()))?;
+        let mut profile = sim.take_profile().ok_or_else(|| {
+            ExperimentError::Failed("the model has replaced the profile with a trace".into())
+        })?;
+        let reading = ((ended - started).as_secs_f64() - profile.seconds).max(0.0);
+        for (name, seconds) in [
+            ("loading", (loaded - began).as_secs_f64()),
+            ("building", (built - loaded).as_secs_f64()),
+            ("reading results", reading),
+        ] {
+            profile.seconds += seconds;
+            profile.lines.push(Line {
+                part: Part::Setup,
+                name: name.into(),
+                seconds,
+                ..Line::default()
+            });
+        }
+        (profile.lines).sort_by(|a, b| b.seconds.total_cmp(&a.seconds));
+        let run = Self {
+            scenario,
+            replication,
+            peak_memory: None,
+            profile,
+        };
+        Ok((run, sim))
+    }
+}
+
+fn with_peak_memory<T>(work: impl FnOnce() -> T) -> (T, Option<u64>) {
+    let mut memory = Memory::new(None);
+    thread::scope(|scope| {
+        let (working, done) = mpsc::channel::<()>();
+        let watcher = scope.spawn(move || {
+            let (memory, mut peak) = (memory.as_mut()?, 0);
+            while done.recv_timeout(MEMORY_INTERVAL) == Err(RecvTimeoutError::Timeout) {
+                peak = memory.resident().max(peak);
+            }
+            Some(memory.resident().max(peak)).filter(|&peak| peak > 0)
+        });
+        let result = work();
+        drop(working);
+        (result, watcher.join().ok().flatten())
+    })
+}

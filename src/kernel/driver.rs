@@ -1,6 +1,6 @@
 //! The system that pops due events and runs the system registered for each.
 
-use bevy_ecs::prelude::*;
+use bevy_ecs::{change_detection::CheckChangeTicks, prelude::*};
 
 use super::{
     Action, Cause, Group, HandlerFunction, MODEL, RunError, RunGroup, Target, Time,
@@ -58,6 +58,10 @@ pub struct Driver {
     look: KindOf<Look>,
     pub watchers: Watchers,
     pub(super) probe: Option<Box<dyn Attached>>,
+    /// An app clears the removal logs, once its own systems have read them.
+    is_in_app: bool,
+    /// Ends a run when the model's events run out, even before a time that was asked for.
+    pub(super) rests_when_idle: bool,
     prefetcher: Prefetcher,
     /// The counts of the model's events at which each chore is next due.
     housekeeping_at: u64,
@@ -95,11 +99,24 @@ impl Driver {
             groups: Vec::new(),
             watchers: Watchers::default(),
             probe: None,
+            is_in_app: false,
+            rests_when_idle: false,
             prefetcher: Prefetcher::default(),
             housekeeping_at: 0,
             prefetch_at: 0,
         };
         world.insert_resource(Parked(Some(Box::new(driver))));
+    }
+
+    /// Shares the world with an app, any of whose schedules may be the one to check its ticks.
+    #[cfg(feature = "app")]
+    pub fn host(world: &mut World) {
+        Self::of(world).is_in_app = true;
+        world.add_observer(|check: On<CheckChangeTicks>, mut parked: ResMut<Parked>| {
+            if let Some(driver) = &mut parked.0 {
+                driver.clamp_ticks(*check);
+            }
+        });
     }
 
     pub fn of(world: &mut World) -> &mut Self {
@@ -212,7 +229,8 @@ impl Driver {
         while let Some((time, kind)) = agenda.peek().filter(|&(time, _)| time <= latest) {
             let Some(Some(handler)) = self.handlers.get_mut(usize::from(kind.0)) else {
                 let only_watchers_left = agenda.pending() == self.watchers.pending;
-                if only_watchers_left && until.is_none() && time > agenda.now {
+                let may_end = until.is_none() || self.rests_when_idle;
+                if only_watchers_left && may_end && time > agenda.now {
                     return Some(Ended::NoEventsLeft);
                 }
                 let fired = agenda.fire();
@@ -228,7 +246,8 @@ impl Driver {
                 return None;
             }
         }
-        let Some(until) = until else {
+        let rests = self.rests_when_idle && agenda.pending() == self.watchers.pending;
+        let Some(until) = until.filter(|_| !rests) else {
             return Some(Ended::NoEventsLeft);
         };
         agenda.now = until + 0.0;
@@ -347,12 +366,15 @@ impl Driver {
     fn keep_house(&mut self, world: &mut World) {
         let logs = world.removed_components().iter();
         let removals: usize = (logs.map(|(_, log)| log.iter_current_update_messages().len())).sum();
-        if removals > REMOVALS_KEPT {
+        if removals > REMOVALS_KEPT && !self.is_in_app {
             world.clear_trackers();
         }
-        let Some(check) = world.check_change_ticks() else {
-            return;
-        };
+        if let Some(check) = world.check_change_ticks() {
+            self.clamp_ticks(check);
+        }
+    }
+
+    fn clamp_ticks(&mut self, check: CheckChangeTicks) {
         for handler in self.handlers.iter_mut().flatten() {
             handler.check_change_tick(check);
         }

@@ -10,6 +10,8 @@
 
 mod agenda;
 mod agent;
+#[cfg(feature = "app")]
+pub mod app;
 mod births;
 mod by_entity;
 mod chain;

@@ -121,9 +121,14 @@ pub struct Owned {
 }
 
 impl Owned {
-    pub fn new(state: State) -> Self {
-        let mut world = World::new();
+    pub fn new(mut world: World, state: State) -> Self {
         let shared = Shared::install(&mut world, state);
+        Self { world, shared }
+    }
+
+    /// Takes a world that has its state already.
+    #[cfg(feature = "app")]
+    pub fn rejoin(world: World, shared: Shared) -> Self {
         Self { world, shared }
     }
 

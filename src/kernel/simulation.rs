@@ -69,16 +69,23 @@ impl Simulation {
     /// # Panics
     /// If `start` is negative or not finite.
     pub fn starting_at(seed: Seed, start: impl Into<Time>) -> Self {
+        Self::in_world(World::new(), seed, start.into())
+    }
+
+    pub(super) fn in_world(world: World, seed: Seed, start: Time) -> Self {
         let mut agenda = Agenda::default();
         agenda.now = (When::at(start).first_time(Time::ZERO)).expect("a finite start from 0 up");
-        let mut owned = Owned::new(State {
-            agenda,
-            measures: Measures::default(),
-            agents: Default::default(),
-            seed,
-            dropped: 0,
-            catalogue: Default::default(),
-        });
+        let mut owned = Owned::new(
+            world,
+            State {
+                agenda,
+                measures: Measures::default(),
+                agents: Default::default(),
+                seed,
+                dropped: 0,
+                catalogue: Default::default(),
+            },
+        );
         Driver::install(owned.world_mut());
         let mut simulation = Self { owned };
         simulation.add_handler(|_: Due<Stop>, mut sim: Sim| sim.stop());

@@ -1,12 +1,14 @@
 //! Behaviour tests, through the public API alone.
 
 mod alignment;
+mod bevy_app;
 mod cli;
 mod examples;
 mod experiments;
 mod kernel;
 mod lookup;
 mod matching;
+mod profiling;
 mod queueing;
 mod random;
 mod regression;
@@ -14,3 +16,4 @@ mod scenario;
 mod stats;
 mod tables_in;
 mod tables_out;
+mod tracing;

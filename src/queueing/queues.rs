@@ -71,22 +71,22 @@ impl<'w, 's> Queues<'w, 's> {
 
     /// How many customers wait at a station.
     pub fn waiting(&self, station: Entity) -> Result<u32> {
-        Ok(self.parts.stations.get(station)?.waiting)
+        Ok(self.station_state(station)?.waiting)
     }
 
     /// How many customers are at a station, waiting or not.
     pub fn present(&self, station: Entity) -> Result<u32> {
-        Ok(self.parts.stations.get(station)?.present)
+        Ok(self.station_state(station)?.present)
     }
 
     /// How many of a pool's units nobody holds.
     pub fn free(&self, pool: Entity) -> Result<u32> {
-        Ok(self.parts.pools.get(pool)?.free)
+        Ok(self.pool_state(pool)?.free)
     }
 
     /// Brings a customer to a station from outside the network. If there is no room, it is lost.
     pub fn send(&mut self, station: Entity, customer: Customer) -> Result {
-        let station = self.parts.stations.get(station)?;
+        let station = self.station_state(station)?;
         if usize::from(customer.class) >= station.priorities.len() {
             let class = customer.class;
             refused(format!("there is no class {class}; use `Queues::class`"))?;
@@ -111,7 +111,7 @@ impl<'w, 's> Queues<'w, 's> {
     pub fn request(&mut self, pool: Entity, holder: Entity, units: u32, priority: i32) -> Result {
         let &PoolState {
             index, units: all, ..
-        } = self.parts.pools.get(pool)?;
+        } = self.pool_state(pool)?;
         if !(1..=all).contains(&units) {
             let name = &self.parts.floor.labels.pools.names[index as usize];
             refused(format!(
@@ -126,7 +126,7 @@ impl<'w, 's> Queues<'w, 's> {
 
     /// Gives back units that `holder` was granted. It is an error to give back more.
     pub fn release(&mut self, pool: Entity, holder: Entity, units: u32) -> Result {
-        let index = self.parts.pools.get(pool)?.index;
+        let index = self.pool_state(pool)?.index;
         let mut engine = self.parts.engine();
         engine.release(index, holder, units)?;
         engine.conclude()
@@ -135,8 +135,18 @@ impl<'w, 's> Queues<'w, 's> {
     /// Withdraws the requests of `holder` that a pool has yet to grant. Returns whether there
     /// were any.
     pub fn cancel(&mut self, pool: Entity, holder: Entity) -> Result<bool> {
-        let index = self.parts.pools.get(pool)?.index;
+        let index = self.pool_state(pool)?.index;
         Ok(self.parts.engine().cancel(index, holder))
+    }
+
+    fn station_state(&self, entity: Entity) -> Result<&StationState, QueueError> {
+        let missing = || refused(format!("{entity} is no station; use `Queues::station`"));
+        self.parts.stations.get(entity).map_or_else(missing, Ok)
+    }
+
+    fn pool_state(&self, entity: Entity) -> Result<&PoolState, QueueError> {
+        let missing = || refused(format!("{entity} is no pool; use `Queues::pool`"));
+        self.parts.pools.get(entity).map_or_else(missing, Ok)
     }
 
     fn tie(&mut self, entity: Entity) {

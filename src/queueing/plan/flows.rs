@@ -176,7 +176,7 @@ impl Flows {
             Router::Itinerary(leg) => (vec![(plan.legs[*leg as usize], 1.0)], Some(leg + 1)),
             _ => (route.shares(capacity), None),
         };
-        origin.regular &= !matches!(route, Router::Shortest(_) | Router::InTurn { .. });
+        origin.regular &= !matches!(route, Router::Shortest { .. } | Router::InTurn { .. });
         for (exit, share) in shares {
             let amount = origin.amount * share;
             match (exit.station(), origin.stop) {

@@ -44,6 +44,7 @@ pub struct Plan {
     pools: Vec<PoolState>,
     handlers: Vec<String>,
     legs: Vec<Exit>,
+    choices: Vec<Vec<Exit>>,
     links: Vec<Link>,
     books: Books,
     max_customers: u32,
@@ -113,6 +114,7 @@ impl Layout {
             books: resolver.books(),
             handlers: resolver.handlers,
             legs: resolver.legs,
+            choices: resolver.choices,
             links: resolver.links,
             labels: Arc::new(labels),
             max_customers: self.max_customers,
@@ -290,6 +292,7 @@ impl Plugin for Plan {
             pools: Vec::new(),
             handlers: self.find_handlers(sim.world_mut())?,
             legs: self.legs.clone(),
+            choices: self.choices.clone(),
             labels: self.labels.clone(),
             open_sources: 0,
             stops_when_drained: self.stops_when_drained,
@@ -329,7 +332,8 @@ impl Plugin for Plan {
         }
         for mut source in self.sources.iter().cloned() {
             let entity = sim.world_mut().spawn(Name::new(source.name.clone())).id();
-            source.streams = arrivals::Streams::new(&source.name, |name| sim.stream(name));
+            source.streams =
+                arrivals::Streams::new(&source.name, &source.timing, |name| sim.stream(name));
             floor.open_sources += usize::from(source.open(&mut sim.sim(), entity));
             sim.world_mut().entity_mut(entity).insert(source);
         }

@@ -72,6 +72,7 @@ pub struct Resolver<'a> {
     pub escalations: Vec<Option<(Delay, u16)>>,
     pub handlers: Vec<String>,
     pub legs: Vec<Exit>,
+    pub choices: Vec<Vec<Exit>>,
     pub links: Vec<Link>,
 }
 
@@ -83,6 +84,7 @@ impl<'a> Resolver<'a> {
             escalations: Vec::new(),
             handlers: Vec::new(),
             legs: Vec::new(),
+            choices: Vec::new(),
             links: Vec::new(),
         };
         for name in &labels.classes.names {
@@ -157,7 +159,11 @@ impl<'a> Resolver<'a> {
                 Router::To(Exit::Handler(self.handlers.len() as u32 - 1))
             }
             Route::Chance(chances) => Router::Chance(self.chances(chances, Self::exit)?),
-            Route::Shortest(names) => Router::Shortest(self.exits(names)?.into()),
+            Route::Shortest(names) => {
+                let (exits, choice) = (self.exits(names)?, self.choices.len() as u32);
+                self.choices.push(exits.clone());
+                Router::Shortest { exits, choice }
+            }
             Route::InTurn(names) => Router::InTurn {
                 exits: self.exits(names)?,
                 turn: 0,
@@ -165,7 +171,7 @@ impl<'a> Resolver<'a> {
             Route::Itinerary(names) => return self.itinerary(names, start),
             Route::ByClass(routes) => return self.by_class(routes, start),
         };
-        let is_known = !matches!(router, Router::Shortest(_));
+        let is_known = !matches!(router, Router::Shortest { .. });
         for (exit, chance) in router.shares(|_| 1.0) {
             self.link(start, exit, is_known.then_some(chance));
         }
@@ -239,7 +245,7 @@ impl Router {
                 let share = 1.0 / exits.len() as f64;
                 exits.iter().map(|&exit| (exit, share)).collect()
             }
-            Self::Shortest(exits) => {
+            Self::Shortest { exits, .. } => {
                 let total: f64 = exits.iter().map(|&exit| weight(exit)).sum();
                 (exits.iter().map(|&exit| (exit, weight(exit) / total))).collect()
             }

@@ -11,11 +11,11 @@ use crate::{
     queueing::{
         Rates, Route, Source,
         run::{
-            arrivals::{Curve, SourceState, Timing, Traced},
+            arrivals::{Curve, SourceState, Streams, Timing, Traced},
             timetable::Timetable,
         },
     },
-    random::{Dist, Law},
+    random::{Dist, Law, Seed},
     table,
 };
 
@@ -80,13 +80,13 @@ impl Resolver<'_> {
         let start = Link::out_of(Place::Source(name.to_owned()), false);
         Ok(SourceState {
             name: name.to_owned(),
+            streams: Streams::new(name, &timing, |name| Seed::new(0).stream(name)),
             timing,
             batch: source.batch.clone(),
             remaining: source.limit.unwrap_or(u64::MAX),
             class: class.within(&["class"])?,
             classes,
             route: self.route(&source.to, &start).within(&["to"])?,
-            streams: Default::default(),
         })
     }
 

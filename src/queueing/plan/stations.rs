@@ -81,11 +81,13 @@ impl Resolver<'_> {
             || (station.needs.keys().chain(station.keeps.keys()))
                 .any(|pool| self.layout.pools[pool].preempt.is_some());
         let escalates = self.escalations.iter().any(Option::is_some);
+        let changes_class = any_class(|terms| terms.becomes.is_some());
         let prompt = needs.is_empty()
             && station.batch.is_none()
             && station.discipline != Discipline::ShortestJob;
         let plain = prompt
             && !(interrupts || escalates || has_patience || any_class(|it| it.balk.is_some()))
+            && !changes_class
             && station.discipline == Discipline::FirstCome
             && (station.room.is_none() && station.shifts.is_none() && releases.is_empty())
             && priorities.iter().all(|&it| it == priorities[0]);

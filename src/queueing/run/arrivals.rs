@@ -13,7 +13,7 @@ use super::{
 };
 use crate::{
     kernel::{Sim, When},
-    random::{Delay, Dist, Key, Seed, Stream},
+    random::{Delay, Dist, Key, Law, Sampler, Stream},
 };
 
 #[derive(Component, Clone, Debug, Serialize, Deserialize)]
@@ -31,7 +31,8 @@ pub struct SourceState {
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Streams {
-    times: Stream,
+    /// The times between arrivals or, under a rate that varies, the expected counts between them.
+    gaps: Sampler,
     batches: Stream,
     classes: Stream,
     routes: Stream,
@@ -40,21 +41,20 @@ pub struct Streams {
 }
 
 impl Streams {
-    pub fn new(source: &str, stream: impl Fn(&str) -> Stream) -> Self {
+    pub fn new(source: &str, timing: &Timing, stream: impl Fn(&str) -> Stream) -> Self {
         let stream = |purpose| stream(&format!("source {source}: {purpose}"));
+        let unit = Delay::new(Law::Exponential { mean: 1.0 }).expect("a valid mean");
+        let gap = match timing {
+            Timing::Gaps { gap, .. } => gap,
+            _ => &unit,
+        };
         Self {
-            times: stream("times"),
+            gaps: gap.on(stream("times")),
             batches: stream("batches"),
             classes: stream("classes"),
             routes: stream("routes"),
             next_key: stream("customers").next_u64(),
         }
-    }
-}
-
-impl Default for Streams {
-    fn default() -> Self {
-        Self::new("", |name| Seed::new(0).stream(name))
     }
 }
 
@@ -146,11 +146,11 @@ impl SourceState {
         let (time, may_tie) = match &mut self.timing {
             _ if self.remaining == 0 => return false,
             Timing::Gaps { gap, .. } => {
-                let time = now + gap.sample(&mut self.streams.times);
+                let time = now + self.streams.gaps.draw();
                 (time, !gap.is_exponential())
             }
             Timing::Rates { curve, reached } => {
-                *reached += self.streams.times.exponential(1.0);
+                *reached += self.streams.gaps.draw();
                 match curve.time_of(*reached) {
                     Some(time) => (time.max(now), false),
                     None => return false,
@@ -169,8 +169,23 @@ impl SourceState {
 }
 
 impl Engine<'_, '_, '_> {
-    #[inline(always)]
+    #[inline(never)]
     pub(super) fn arrival(&mut self, source: &mut SourceState, entity: Entity) {
+        if let (Timing::Gaps { .. } | Timing::Rates { .. }, None) = (&source.timing, &source.batch)
+        {
+            source.remaining -= 1;
+            self.admit(source, None);
+        } else {
+            self.admit_group(source);
+        }
+        if !source.schedule_next(self.sim, entity) {
+            self.floor.open_sources -= 1;
+            self.floor.stop_if_drained(self.sim);
+        }
+    }
+
+    #[inline(never)]
+    fn admit_group(&mut self, source: &mut SourceState) {
         let (mut count, mut row) = (1, None);
         match &mut source.timing {
             Timing::Population(population) => count = u64::from(*population),
@@ -186,29 +201,33 @@ impl Engine<'_, '_, '_> {
         count = count.min(source.remaining);
         source.remaining -= count;
         for _ in 0..count {
-            let streams = &mut source.streams;
-            streams.next_key = streams.next_key.wrapping_add(1);
-            let key = Key::new(streams.next_key);
-            let drawn = || (source.classes).pick(|| streams.classes.occasion(0).draws(key));
-            let class = row.and_then(|row| row.class).or_else(drawn);
-            let Some(id) = self.enter(Customer {
-                class: class.unwrap_or(source.class),
-                service: row.and_then(|row| row.service),
-                ..Customer::new(key)
-            }) else {
+            let let_in = self.admit(source, row.as_ref());
+            if self.floor.chores.crowded {
                 return;
-            };
-            let draws = || streams.routes.occasion(0).draws(key);
-            let way = source.route.choose(class.unwrap_or(source.class), draws);
-            let exit = self.resolve(way, id);
-            if !self.go(id, exit, None) && matches!(source.timing, Timing::Population(_)) {
+            } else if !let_in && matches!(source.timing, Timing::Population(_)) {
                 let name = source.name.clone();
                 return self.floor.fail(QueueError::NoRoomAtStart { name });
             }
         }
-        if !source.schedule_next(self.sim, entity) {
-            self.floor.open_sources -= 1;
-            self.floor.stop_if_drained(self.sim);
-        }
+    }
+
+    /// Brings in one customer, and returns whether its first station let it in.
+    #[inline(always)]
+    fn admit(&mut self, source: &mut SourceState, row: Option<&Traced>) -> bool {
+        let streams = &mut source.streams;
+        streams.next_key = streams.next_key.wrapping_add(1);
+        let key = Key::new(streams.next_key);
+        let drawn = || (source.classes).pick(|| streams.classes.occasion(0).draws(key));
+        let class = (row.and_then(|row| row.class).or_else(drawn)).unwrap_or(source.class);
+        let Some(id) = self.enter(Customer {
+            class,
+            service: row.and_then(|row| row.service),
+            ..Customer::new(key)
+        }) else {
+            return false;
+        };
+        let way = (source.route).choose(class, || streams.routes.occasion(0).draws(key));
+        let exit = self.resolve(way, id);
+        self.go(id, exit, None)
     }
 }

@@ -109,24 +109,21 @@ pub enum State {
     Blocked(Exit),
 }
 
-/// A customer inside the network. A time that has not come is NaN.
+/// A customer inside the network. A time that has not come is NaN. The fields that every visit
+/// touches come first.
 #[derive(Clone, Debug, Serialize, Deserialize)]
+#[repr(C)]
 pub struct Record {
-    pub number: u64,
     pub key: Key,
-    pub entered: f64,
     pub arrived: f64,
+    /// The whole time that this visit's service takes.
+    pub need: f64,
     pub started: f64,
     pub last_started: f64,
     pub ended: f64,
-    /// The whole time that this visit's service takes.
-    pub need: f64,
-    /// What remains of it or, while serving, when it ends on the station's clock of work.
-    pub due: f64,
-    /// Its place in the line, or among the blocked.
-    pub rank: Rank,
-    /// The ticket of its present spell of service.
-    pub spell: u64,
+    pub owner: Option<Entity>,
+    /// The next leg of its itinerary.
+    pub leg: Option<u32>,
     pub station: u32,
     /// The loop of the network that it is in, and its services and attempts there. Draws are keyed
     /// by these, so what happened before the loop does not change them.
@@ -134,7 +131,6 @@ pub struct Record {
     pub services: u32,
     pub attempts: u32,
     pub interruptions: u32,
-    pub crew: u32,
     /// The pages of the books on which its visit and its stay in the network began.
     pub page: u32,
     pub entry_page: u32,
@@ -142,19 +138,25 @@ pub struct Record {
     pub entry_class: u16,
     /// The class that it takes on moving on.
     pub next_class: u16,
-    pub state: State,
     /// Its owner is gone, but its batch goes on.
     pub withdrawn: bool,
-    /// The next leg of its itinerary.
-    pub leg: Option<u32>,
+    pub state: State,
+    /// Its place in the line, or among the blocked.
+    pub rank: Rank,
+    pub entered: f64,
+    pub number: u64,
+    /// Each pool of which it keeps units, with how many.
+    pub kept: Vec<(u32, u32)>,
+    /// What remains of it or, while serving, when it ends on the station's clock of work.
+    pub due: f64,
+    /// The ticket of its present spell of service.
+    pub spell: u64,
+    pub crew: u32,
     /// The next member of its batch.
     pub follower: Option<Id>,
-    pub owner: Option<Entity>,
     /// The end of its patience, and later of its service.
     pub timer: EventHandle,
     pub escalation: EventHandle,
-    /// Each pool of which it keeps units, with how many.
-    pub kept: Vec<(u32, u32)>,
 }
 
 impl Record {

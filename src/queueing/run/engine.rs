@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use super::{
     Customer, Floor, Left, Outcome, QueueError,
     arrivals::SourceState,
-    customer::{Id, State},
+    customer::{Id, Record, State},
     deadlock::Node,
     line::Rank,
     pool::PoolState,
@@ -14,7 +14,7 @@ use super::{
     station::StationState,
 };
 use crate::{
-    kernel::{Due, Sim},
+    kernel::{ByEntity, Due, Sim},
     queueing::Interrupt,
 };
 
@@ -36,8 +36,8 @@ pub enum Step {
 pub struct Parts<'w, 's> {
     pub sim: Sim<'w, 's>,
     pub floor: ResMut<'w, Floor>,
-    pub stations: Query<'w, 's, &'static mut StationState>,
-    pub pools: Query<'w, 's, &'static mut PoolState>,
+    pub stations: ByEntity<'w, 's, StationState>,
+    pub pools: ByEntity<'w, 's, PoolState>,
 }
 
 impl<'w, 's> Parts<'w, 's> {
@@ -59,17 +59,12 @@ pub struct Engine<'a, 'w, 's> {
     pub(super) pools: Pools<'a, 'w, 's>,
 }
 
-const DESPAWNED: &str = "a network's stations and pools must not be despawned";
-
-pub struct Stations<'a, 'w, 's>(&'a mut Query<'w, 's, &'static mut StationState>);
+pub struct Stations<'a, 'w, 's>(&'a mut ByEntity<'w, 's, StationState>);
 
 impl Stations<'_, '_, '_> {
     #[inline(always)]
     pub fn of(&mut self, entity: Entity) -> &mut StationState {
-        match self.0.get_mut(entity) {
-            Ok(station) => station.into_inner(),
-            Err(_) => panic!("{DESPAWNED}"),
-        }
+        &mut self.0[entity]
     }
 
     #[inline(always)]
@@ -78,19 +73,20 @@ impl Stations<'_, '_, '_> {
     }
 }
 
-pub struct Pools<'a, 'w, 's>(&'a mut Query<'w, 's, &'static mut PoolState>);
+pub struct Pools<'a, 'w, 's>(&'a mut ByEntity<'w, 's, PoolState>);
 
 impl Pools<'_, '_, '_> {
     pub fn at(&mut self, floor: &Floor, index: u32) -> &mut PoolState {
-        let pool = self.0.get_mut(floor.pools[index as usize]);
-        pool.expect(DESPAWNED).into_inner()
+        &mut self.0[floor.pools[index as usize]]
     }
 }
 
-pub fn handle(due: Due<Step>, mut parts: Parts, mut sources: Query<&mut SourceState>) -> Result {
+/// Small enough to be inlined, so that its parameters are never copied.
+#[inline(always)]
+pub fn handle(due: Due<Step>, mut parts: Parts, mut sources: ByEntity<SourceState>) -> Result {
     let mut engine = parts.engine();
     match due.event {
-        Step::Arrival => engine.arrival(sources.get_mut(due.target)?.into_inner(), due.target),
+        Step::Arrival => engine.arrival(&mut sources[due.target], due.target),
         Step::Finish(id) => engine.finish(due.target, id),
         step => engine.rarer(due.target, step),
     }
@@ -164,9 +160,8 @@ impl Engine<'_, '_, '_> {
     pub(super) fn leave(&mut self, id: Id, outcome: Outcome, handler: Option<u32>) {
         let (floor, now) = (&mut *self.floor, self.sim.now().get());
         let record = &floor.customers[id];
-        let sheet = floor.books.sheet(record.entry_page, record.entry_class);
-        sheet.count_end(outcome, now - record.entered);
-        floor.books.current(record.entry_class).completed += u64::from(outcome == Outcome::Served);
+        let stay = now - record.entered;
+        (floor.books).count_end(record.entry_page, record.entry_class, outcome, stay);
         if handler.is_some() || record.owner.is_some() || !record.kept.is_empty() {
             self.part_with(id, outcome, handler);
         }
@@ -199,28 +194,32 @@ impl Engine<'_, '_, '_> {
         self.sim.after(0.0, target, left);
     }
 
-    #[inline(always)]
+    #[inline(never)]
     fn finish(&mut self, entity: Entity, id: Id) {
-        let now = self.sim.now().get();
-        let mut station = self.stations.of(entity);
+        let (station, floor) = (self.stations.of(entity), &mut *self.floor);
+        let record = &mut floor.customers[id];
+        if !station.plain || station.may_be_blocked || record.owner.is_some() {
+            return self.finish_with_features(entity, id);
+        }
+        let way = station.way_on(record, record.class);
+        station.finish_plainly(self.sim, floor, id);
+        let exit = self.resolve(way, id);
+        self.go(id, exit, Some(Outcome::Served));
+    }
+
+    #[inline(never)]
+    fn finish_with_features(&mut self, entity: Entity, id: Id) {
+        let (station, now) = (self.stations.of(entity), self.sim.now().get());
         station.stop(self.sim, &self.floor.customers[id]);
         (self.floor.customers).each_member(id, |member| member.ended = now);
+        let way = station.choose_way(self.floor, id);
         if !station.needs.is_empty() {
             self.release_needs(id, true);
-            station = self.stations.of(entity);
         }
-        // The usual case stays with this station, and spares looking it up again.
-        match station.choose_way(self.floor, id) {
-            Way::To(exit) if station.plain && !matches!(exit, Exit::Gated(_)) => {
-                let outcome = station.depart(self.sim, self.floor, id).0;
-                self.go(id, exit, Some(outcome));
-            }
-            way => self.unload(id, way),
-        }
+        self.unload(id, way);
     }
 
     /// Moves on a served customer and then the rest of its batch, until one is blocked.
-    #[inline(never)]
     fn unload(&mut self, id: Id, way: Way) {
         let mut next = Some((id, way));
         while let Some((id, way)) = next {
@@ -394,32 +393,32 @@ impl StationState {
     }
 
     /// Draws the class and the route that follow a service.
-    #[inline(always)]
     fn choose_way(&mut self, floor: &mut Floor, id: Id) -> Way {
         let record = &mut floor.customers[id];
+        let draws = || (self.streams.classes.occasion(record.services)).draws(record.key);
+        record.next_class = (self.term(record.class, |terms| &terms.becomes))
+            .and_then(|becomes| becomes.pick(draws))
+            .unwrap_or(record.class);
+        match record.withdrawn {
+            true => Way::To(Exit::Leave),
+            false => self.way_on(record, record.next_class),
+        }
+    }
+
+    /// Draws the route that follows a service, and so moves the customer on to its next draws.
+    #[inline(always)]
+    fn way_on(&mut self, record: &mut Record, class: u16) -> Way {
         let (service, key) = (record.services, record.key);
         (record.services, record.attempts) = (service.wrapping_add(1), 0);
-        record.next_class = (self.term(record.class, |terms| &terms.becomes))
-            .and_then(|becomes| becomes.pick(|| self.streams.classes.occasion(service).draws(key)))
-            .unwrap_or(record.class);
         match record.leg {
-            _ if record.withdrawn => Way::To(Exit::Leave),
             Some(leg) => Way::Leg(leg),
-            None => (self.route).choose(record.next_class, || {
-                self.streams.routes.occasion(service).draws(key)
-            }),
+            None => (self.route).choose(class, || self.streams.routes.occasion(service).draws(key)),
         }
     }
 
     /// Ends the visit of a customer who holds a server. The server passes to the next of its
     /// batch, who is returned, or else takes the next in line.
-    #[inline(always)]
-    pub(super) fn depart(
-        &mut self,
-        sim: &mut Sim,
-        floor: &mut Floor,
-        id: Id,
-    ) -> (Outcome, Option<Id>) {
+    fn depart(&mut self, sim: &mut Sim, floor: &mut Floor, id: Id) -> (Outcome, Option<Id>) {
         let (now, record) = (sim.now().get(), &mut floor.customers[id]);
         let outcome = match std::mem::take(&mut record.withdrawn) {
             true => Outcome::Withdrawn,
@@ -427,7 +426,6 @@ impl StationState {
         };
         self.present -= 1;
         (self.books.gauge(record.class)).add(now, [0.0, -1.0, 0.0, 0.0]);
-        self.books.current(record.class).completed += u64::from(outcome == Outcome::Served);
         self.close_visit(floor, id, outcome, now);
         let record = &mut floor.customers[id];
         if outcome == Outcome::Served {

@@ -87,6 +87,8 @@ pub struct Floor {
     pub handlers: Vec<Entity>,
     /// All itineraries end to end, each closed by leaving.
     pub legs: Vec<Exit>,
+    /// The stations of each route to the shortest queue.
+    pub choices: Vec<Vec<Exit>>,
     pub labels: Arc<Labels>,
     pub open_sources: usize,
     pub stops_when_drained: bool,
@@ -136,6 +138,11 @@ impl Floor {
         if self.open_sources == 0 && self.stops_when_drained && self.customers.len() == 0 {
             sim.stop();
         }
+    }
+
+    #[cold]
+    pub fn fail_at(&mut self, station: u32, error: impl FnOnce(String) -> QueueError) {
+        self.fail(error(self.station_name(station)));
     }
 
     pub fn station_name(&self, station: u32) -> String {

@@ -17,6 +17,19 @@ pub struct Rank {
     pub id: Id,
 }
 
+impl Rank {
+    /// The standing of first come, first served. Order 0 is left for the interrupted.
+    #[inline(always)]
+    pub fn in_turn(ticket: u64, id: Id) -> Self {
+        Self {
+            priority: 0,
+            order: 1,
+            ticket,
+            id,
+        }
+    }
+}
+
 /// At most one of the two collections is in use: the deque, until something happens out of turn.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Line {
@@ -39,22 +52,28 @@ impl Line {
         }
     }
 
-    /// For a rank that is known to follow all others, in a line where that is always so.
-    #[inline]
-    pub fn push_last(&mut self, rank: Rank) {
-        match self.sorted.is_empty() {
-            true => self.in_turn.push_back(rank),
-            false => self.push(rank),
+    /// Adds a newcomer to a line that goes by tickets alone.
+    #[inline(always)]
+    pub fn push_last(&mut self, ticket: u64, id: Id) {
+        if self.sorted.is_empty() {
+            self.in_turn.push_back(Rank::in_turn(ticket, id));
+        } else {
+            self.sorted().insert(Rank::in_turn(ticket, id));
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn pop(&mut self) -> Option<Id> {
         match self.in_turn.pop_front() {
             Some(first) => Some(first.id),
             None if self.sorted.is_empty() => None,
-            None => self.sorted().pop_first().map(|first| first.id),
+            None => self.pop_sorted(),
         }
+    }
+
+    #[inline(never)]
+    fn pop_sorted(&mut self) -> Option<Id> {
+        self.sorted.pop_first().map(|first| first.id)
     }
 
     pub fn remove(&mut self, rank: Rank) {

@@ -19,6 +19,7 @@ mod engine;
 mod floor;
 mod line;
 mod outside;
+mod plain;
 pub mod pool;
 pub mod report;
 pub mod route;

@@ -250,11 +250,11 @@ fn measure_station(page: &mut Page, station: &StationState, slice: Slice, now: f
 pub fn end_warm_up(_: On<WarmUpEnds>, mut parts: Parts) {
     let now = parts.sim.now().get();
     parts.floor.books.reset(now);
-    for mut station in &mut parts.stations {
-        station.books.reset(now);
+    for &station in &parts.floor.stations {
+        parts.stations[station].books.reset(now);
     }
-    for mut pool in &mut parts.pools {
-        pool.in_use.reset(now);
+    for &pool in &parts.floor.pools {
+        parts.pools[pool].in_use.reset(now);
     }
 }
 

@@ -1,7 +1,5 @@
 //! Routes with their names resolved.
 
-use std::sync::Arc;
-
 use serde::{Deserialize, Serialize};
 
 use super::{Engine, customer::Id};
@@ -52,11 +50,16 @@ impl<T: Copy> Chances<T> {
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
+#[repr(u8)]
 pub enum Router {
     To(Exit),
     Chance(Chances<Exit>),
     ByClass(Vec<Router>),
-    Shortest(Arc<[Exit]>),
+    /// `choice` is where the floor has the same exits.
+    Shortest {
+        exits: Vec<Exit>,
+        choice: u32,
+    },
     InTurn {
         exits: Vec<Exit>,
         turn: usize,
@@ -66,9 +69,10 @@ pub enum Router {
 }
 
 /// As much of a choice as can be made without looking at other stations.
+#[derive(Clone, Copy)]
 pub enum Way {
     To(Exit),
-    Shortest(Arc<[Exit]>),
+    Shortest(u32),
     Leg(u32),
 }
 
@@ -86,7 +90,7 @@ impl Router {
             Self::To(exit) => Way::To(*exit),
             Self::Chance(chances) => Way::To(chances.pick(|| draws).unwrap_or(Exit::Leave)),
             Self::ByClass(routes) => routes[usize::from(class)].choose_among(class, draws),
-            Self::Shortest(exits) => Way::Shortest(exits.clone()),
+            Self::Shortest { choice, .. } => Way::Shortest(*choice),
             Self::InTurn { exits, turn } => {
                 let exit = exits[*turn];
                 *turn = (*turn + 1) % exits.len();
@@ -106,12 +110,13 @@ impl Engine<'_, '_, '_> {
                 self.floor.customers[id].leg = Some(leg + 1);
                 self.floor.legs[leg as usize]
             }
-            Way::Shortest(exits) => self.shortest(&exits),
+            Way::Shortest(choice) => self.shortest(choice),
         }
     }
 
     #[inline(never)]
-    fn shortest(&mut self, exits: &[Exit]) -> Exit {
+    fn shortest(&mut self, choice: u32) -> Exit {
+        let exits = &self.floor.choices[choice as usize];
         let crowd = |exit: &&Exit| {
             let station = self.stations.at(self.floor, exit.station()?);
             Some((station.is_full(), station.present))

@@ -98,7 +98,6 @@ impl StationState {
     }
 
     /// Begins a spell of service for a customer who is out of the line, and for its batch.
-    #[inline(always)]
     pub fn begin(&mut self, sim: &mut Sim, floor: &mut Floor, id: Id) {
         let now = sim.now().get();
         let resumes = floor.customers[id].state == State::Paused;
@@ -110,12 +109,7 @@ impl StationState {
                 if !self.plain {
                     self.choose(sim, member);
                 }
-                let wait = now - member.arrived;
-                let sheet = self.books.sheet(member.page, member.class);
-                sheet.wait.record(wait);
-                sheet.waited += u64::from(wait > 0.0);
-                sheet.in_time += u64::from(wait <= self.within);
-                member.started = now;
+                self.count_wait(member, now);
             }
             self.waiting -= 1;
             let busy = std::mem::take(&mut busy);
@@ -130,7 +124,28 @@ impl StationState {
         let record = &mut floor.customers[id];
         let remaining = if resumes { record.due } else { record.need };
         (record.state, record.crew) = (State::Serving, self.staff.crew);
-        if self.interruptible || record.owner.is_some() {
+        self.time_service(sim, floor, id, remaining);
+    }
+
+    #[inline(always)]
+    pub(super) fn count_wait(&mut self, record: &mut Record, now: f64) {
+        let wait = now - record.arrived;
+        record.started = now;
+        let sheet = self.books.sheet(record.page, record.class);
+        sheet.waited += u64::from(wait > 0.0);
+        sheet.in_time += u64::from(wait <= self.within);
+        sheet.wait.record(wait);
+    }
+
+    #[inline(always)]
+    pub(super) fn time_service(
+        &mut self,
+        sim: &mut Sim,
+        floor: &mut Floor,
+        id: Id,
+        remaining: f64,
+    ) {
+        if self.interruptible || floor.customers[id].owner.is_some() {
             self.time_interruptible(sim, floor, id, remaining);
         } else {
             sim.after(remaining, self.entity, Step::Finish(id));
@@ -201,8 +216,7 @@ impl StationState {
         (record.state, record.rank.order) = (State::Paused, 0);
         self.line.push(record.rank);
         if how != Interrupt::Resume && record.interruptions >= MAX_RESTARTS {
-            let station = floor.station_name(self.index);
-            floor.fail(QueueError::NeverServed { station });
+            floor.fail_at(self.index, |station| QueueError::NeverServed { station });
         }
         self.unsettle(floor);
     }

@@ -23,7 +23,9 @@ use crate::{
     random::{Delay, Seed, Stream},
 };
 
+/// The fields that every visit touches come first, and stay together in the cache.
 #[derive(Component, Clone, Debug, Serialize, Deserialize)]
+#[repr(C)]
 pub struct StationState {
     pub entity: Entity,
     pub index: u32,
@@ -50,21 +52,22 @@ pub struct StationState {
     pub impatient: u32,
     /// Services under way. A batch is one.
     pub active: u32,
-    pub staff: Staff,
+    pub within: f64,
+    pub route: Router,
     pub line: Line,
     pub books: Books,
-    pub within: f64,
 
     pub terms: Terms,
     /// What replaces `terms` for each class.
     pub by_class: Vec<Terms>,
+    pub staff: Staff,
+    pub streams: Streams,
+
     pub priorities: Vec<i32>,
     /// Which classes are measured here.
     pub visitors: Vec<bool>,
     pub escalations: Vec<Option<(Delay, u16)>>,
-    pub route: Router,
     pub reneged_to: Router,
-    pub streams: Streams,
 
     pub discipline: Discipline,
     /// For random order: by priority, the order of the latest customer to be chosen.
@@ -188,30 +191,12 @@ impl StationState {
         (record.arrived, record.started, record.ended) = (now, f64::NAN, f64::NAN);
         (record.state, record.interruptions) = (State::Waiting, 0);
         self.books.current(record.class).arrived += 1;
-        let rank = Rank {
-            priority: 0,
-            order: 1,
-            ticket,
-            id,
-        };
-        record.rank = rank;
+        record.rank = Rank::in_turn(ticket, id);
         if !self.plain {
             return self.join_with_features(sim, floor, id, expected);
         }
-        self.count_in(record, now);
-        if self.staff.held < self.staff.open {
-            self.begin(sim, floor, id);
-        } else {
-            self.line.push_last(rank);
-        }
+        self.join_plainly(sim, floor, id, ticket);
         Ok(())
-    }
-
-    #[inline(always)]
-    fn count_in(&mut self, record: &Record, now: f64) {
-        self.present += 1;
-        self.waiting += 1;
-        (self.books.gauge(record.class)).add(now, [1.0, 1.0, 0.0, 0.0]);
     }
 
     #[inline(never)]
@@ -228,7 +213,9 @@ impl StationState {
             return Err(outcome);
         }
         let record = &mut floor.customers[id];
-        self.count_in(record, now);
+        self.present += 1;
+        self.waiting += 1;
+        (self.books.gauge(record.class)).add(now, [1.0, 1.0, 0.0, 0.0]);
         record.rank.priority = self.priorities[usize::from(record.class)];
         // Drawn even if service begins at once, so that a sequence is read once per customer.
         let patience = term_mut(&mut self.terms, &mut self.by_class, record.class, |terms| {
@@ -359,8 +346,7 @@ impl StationState {
         });
         let Some(service) = service else {
             record.need = 0.0;
-            let station = floor.station_name(self.index);
-            return floor.fail(QueueError::NoService { station });
+            return floor.fail_at(self.index, |station| QueueError::NoService { station });
         };
         let occasion = u64::from(record.interruptions) << 32 | u64::from(record.services);
         let occasion = self.streams.services.occasion(occasion);
@@ -372,7 +358,7 @@ impl StationState {
     pub fn close_visit(&mut self, floor: &mut Floor, id: Id, outcome: Outcome, now: f64) {
         let record = &mut floor.customers[id];
         record.need = f64::NAN;
-        (self.books.sheet(record.page, record.class)).count_end(outcome, now - record.arrived);
+        (self.books).count_end(record.page, record.class, outcome, now - record.arrived);
         if floor.sink.is_some() {
             floor.write_visit(id, outcome, now);
         }

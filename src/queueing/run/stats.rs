@@ -77,16 +77,6 @@ pub struct Sheet {
 }
 
 impl Sheet {
-    #[inline(always)]
-    pub fn count_end(&mut self, outcome: Outcome, stay: f64) {
-        match outcome {
-            Outcome::Served => self.stay.record(stay),
-            Outcome::Lost | Outcome::Withdrawn => self.lost += 1,
-            Outcome::Balked => self.balked += 1,
-            Outcome::Reneged => self.reneged += 1,
-        }
-    }
-
     fn merge(&mut self, other: &Self) {
         self.arrived += other.arrived;
         self.completed += other.completed;
@@ -150,6 +140,21 @@ impl Books {
     #[inline(always)]
     pub fn current(&mut self, class: u16) -> &mut Sheet {
         self.sheet(self.page, class)
+    }
+
+    /// Books the end of a stay that began on `page`.
+    #[inline(always)]
+    pub fn count_end(&mut self, page: u32, class: u16, outcome: Outcome, stay: f64) {
+        let sheet = self.sheet(page, class);
+        match outcome {
+            Outcome::Served => {
+                sheet.stay.record(stay);
+                self.current(class).completed += 1;
+            }
+            Outcome::Lost | Outcome::Withdrawn => sheet.lost += 1,
+            Outcome::Balked => sheet.balked += 1,
+            Outcome::Reneged => sheet.reneged += 1,
+        }
     }
 
     #[inline(always)]

@@ -5,7 +5,7 @@ use bevy_ecs::{prelude::*, system::SystemParam};
 pub use super::run::Granted;
 use super::{
     Customer, QueueError, Visit,
-    run::{Floor, Parts, Tied, pool::PoolState, station::StationState},
+    run::{Floor, FloorEntity, Parts, Tied, pool::PoolState, station::StationState},
 };
 use crate::kernel::{MODEL, Record, Sim, Simulation};
 
@@ -38,6 +38,7 @@ use crate::kernel::{MODEL, Record, Sim, Simulation};
 /// ```
 #[derive(SystemParam)]
 pub struct Queues<'w, 's> {
+    floor: Res<'w, FloorEntity>,
     parts: Parts<'w, 's>,
     commands: Commands<'w, 's>,
 }
@@ -54,19 +55,19 @@ impl<'w, 's> Queues<'w, 's> {
 
     /// The station of this name.
     pub fn station(&self, name: &str) -> Result<Entity> {
-        let floor = &self.parts.floor;
+        let floor = self.floor();
         Ok(floor.stations[floor.labels.stations.require("station", name)? as usize])
     }
 
     /// The pool of this name.
     pub fn pool(&self, name: &str) -> Result<Entity> {
-        let floor = &self.parts.floor;
+        let floor = self.floor();
         Ok(floor.pools[floor.labels.pools.require("pool", name)? as usize])
     }
 
     /// The class of this name, for [`Customer::class`].
     pub fn class(&self, name: &str) -> Result<u16> {
-        Ok(self.parts.floor.labels.classes.require("class", name)? as u16)
+        Ok(self.floor().labels.classes.require("class", name)? as u16)
     }
 
     /// How many customers wait at a station.
@@ -100,7 +101,7 @@ impl<'w, 's> Queues<'w, 's> {
         if let Some(owner) = customer.owner {
             self.tie(owner);
         }
-        let mut engine = self.parts.engine();
+        let mut engine = self.parts.engine(*self.floor);
         engine.send(index, customer);
         engine.conclude()
     }
@@ -113,13 +114,13 @@ impl<'w, 's> Queues<'w, 's> {
             index, units: all, ..
         } = self.pool_state(pool)?;
         if !(1..=all).contains(&units) {
-            let name = &self.parts.floor.labels.pools.names[index as usize];
+            let name = &self.floor().labels.pools.names[index as usize];
             refused(format!(
                 "cannot request {units} of `{name}`; ask for 1 to {all}"
             ))?;
         }
         self.tie(holder);
-        let mut engine = self.parts.engine();
+        let mut engine = self.parts.engine(*self.floor);
         engine.request(index, holder, units, priority);
         engine.conclude()
     }
@@ -127,7 +128,7 @@ impl<'w, 's> Queues<'w, 's> {
     /// Gives back units that `holder` was granted. It is an error to give back more.
     pub fn release(&mut self, pool: Entity, holder: Entity, units: u32) -> Result {
         let index = self.pool_state(pool)?.index;
-        let mut engine = self.parts.engine();
+        let mut engine = self.parts.engine(*self.floor);
         engine.release(index, holder, units)?;
         engine.conclude()
     }
@@ -136,7 +137,11 @@ impl<'w, 's> Queues<'w, 's> {
     /// were any.
     pub fn cancel(&mut self, pool: Entity, holder: Entity) -> Result<bool> {
         let index = self.pool_state(pool)?.index;
-        Ok(self.parts.engine().cancel(index, holder))
+        Ok(self.parts.engine(*self.floor).cancel(index, holder))
+    }
+
+    fn floor(&self) -> &Floor {
+        &self.parts.floors[self.floor.0]
     }
 
     fn station_state(&self, entity: Entity) -> Result<&StationState, QueueError> {
@@ -150,7 +155,7 @@ impl<'w, 's> Queues<'w, 's> {
     }
 
     fn tie(&mut self, entity: Entity) {
-        if entity != MODEL && !self.parts.floor.ties.contains_key(&entity) {
+        if entity != MODEL && !self.floor().ties.contains_key(&entity) {
             (self.commands).queue(move |world: &mut World| Tied::mark(world, entity));
         }
     }
@@ -164,13 +169,15 @@ pub fn record_visits(
     sim: &mut Simulation,
     write: impl FnMut(&Visit) -> Result + Send + Sync + 'static,
 ) {
-    sim.world_mut().resource_mut::<Floor>().sink = Some(Box::new(write));
+    let FloorEntity(floor) = *sim.world().resource();
+    let floor = sim.world_mut().get_mut::<Floor>(floor);
+    floor.expect("the network is whole").sink = Some(Box::new(write));
 }
 
 /// What [`snapshot`] reads.
 #[derive(SystemParam)]
 pub struct View<'w, 's> {
-    floor: Res<'w, Floor>,
+    floor: Single<'w, 's, &'static Floor>,
     stations: Query<'w, 's, &'static StationState>,
     pools: Query<'w, 's, &'static PoolState>,
 }

@@ -6,7 +6,7 @@ use super::{Checked, Plan, ensure};
 use crate::queueing::run::{
     arrivals::{SourceState, Timing},
     route::{Exit, Router},
-    station::StationState,
+    station::{Failures, StationState},
 };
 
 /// How many flows are added up, at most, in solving the equations.
@@ -80,7 +80,7 @@ impl StationState {
     pub(super) fn mean_servers(&self) -> f64 {
         let staff = &self.staff;
         let on_duty = (staff.roster.as_ref()).map_or(staff.on_duty.into(), |it| it.servers.mean());
-        let up = |failures: &crate::queueing::run::station::Failures| {
+        let up = |failures: &Failures| {
             (1.0 + failures.terms.repair.mean() / failures.terms.up.mean()).recip()
         };
         on_duty * staff.failures.as_ref().map_or(1.0, up)

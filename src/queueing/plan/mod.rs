@@ -16,7 +16,7 @@ pub use self::routes::{Link, Place};
 use super::{
     Layout,
     run::{
-        self, Floor, Step,
+        self, Floor, FloorEntity, Step,
         arrivals::{self, SourceState},
         pool::PoolState,
         report::{self, Labels, Names},
@@ -31,7 +31,7 @@ use crate::{
 };
 
 /// The most sets of statistics: stations times classes times periods.
-const MAX_SHEETS: usize = 1_000_000;
+const MAX_SHEETS: usize = 250_000;
 
 /// A checked network with its tables read. As a [`Plugin`] it adds the network's entities,
 /// handlers, first events and measures to a simulation, which can hold one network.
@@ -220,6 +220,16 @@ impl Plan {
         theory::forecast(self, &flows, setup);
         for (station, visitors) in self.stations.iter_mut().zip(flows.visitors) {
             station.visitors = visitors;
+            station.loses &= !station.blocks;
+        }
+        for link in &self.links {
+            if let Place::Station(name) = &link.to
+                && (link.reneging || matches!(link.from, Place::Source(_)))
+            {
+                let station =
+                    &mut self.stations[self.labels.stations.require("station", name)? as usize];
+                station.loses = station.room.is_some();
+            }
         }
         Ok(())
     }
@@ -255,6 +265,10 @@ impl Plan {
                 station.may_be_blocked = blockable[index];
                 station.may_deadlock = keeps || (on_loop[index] && blockable[index]);
                 station.plain &= !station.may_deadlock;
+                station.fused = station.plain
+                    && station.terms.service.is_some()
+                    && station.by_class.is_empty()
+                    && station.books.is_single();
             }
         }
     }
@@ -278,7 +292,7 @@ impl Plan {
 
 impl Plugin for Plan {
     fn build(&self, sim: &mut Simulation) -> Result {
-        if sim.world().contains_resource::<Floor>() {
+        if sim.world().contains_resource::<FloorEntity>() {
             return Err("a simulation holds one network; put all stations in one layout".into());
         }
         let now = sim.now().get();
@@ -339,9 +353,10 @@ impl Plugin for Plan {
         }
         floor.stop_if_drained(&mut sim.sim());
 
+        let floor = FloorEntity(sim.world_mut().spawn(floor).id());
         sim.insert_resource(floor);
         run::register(sim);
-        sim.add_handler(run::handle);
+        sim.add_handler(run::handler(floor));
         sim.add_handler(run::forget);
         sim.world_mut().add_observer(run::notice_despawn);
         sim.world_mut().add_observer(report::end_warm_up);

@@ -96,6 +96,7 @@ impl Resolver<'_> {
             index: self.labels.stations.require("station", name)?,
             circuit: 0,
             plain,
+            fused: false,
             prompt,
             interrupts,
             interruptible: interrupts || sharing.is_some(),
@@ -129,6 +130,7 @@ impl Resolver<'_> {
             batch: station.batch,
             room: station.room,
             blocks: station.blocks(),
+            loses: station.room.is_some(),
             needs,
             releases,
             claim: None,
@@ -281,10 +283,9 @@ fn staff(station: &Station, sharing: Option<&Sharing>) -> Checked<Staff> {
             remedy,
         )?;
     }
-    let renewed = roster.as_ref().is_some_and(|it| it.crew == Crew::Fresh);
     Ok(Staff {
         on_duty: most,
-        most_places: sharing.map_or(if renewed { u32::MAX } else { most }, |it| it.among),
+        most_places: sharing.map_or(most, |it| it.among),
         roster,
         failures: station.breakdowns.clone().map(|terms| Failures {
             terms,

@@ -37,12 +37,15 @@ pub struct Streams {
     classes: Stream,
     routes: Stream,
     /// Counts up from a random start, so that customers of different sources differ.
-    next_key: u64,
+    next_id: u64,
+    /// The key of the next customer, made ahead so that its first draw need not wait for it.
+    next_key: Key,
 }
 
 impl Streams {
     pub fn new(source: &str, timing: &Timing, stream: impl Fn(&str) -> Stream) -> Self {
         let stream = |purpose| stream(&format!("source {source}: {purpose}"));
+        let first_id = stream("customers").next_u64();
         let unit = Delay::new(Law::Exponential { mean: 1.0 }).expect("a valid mean");
         let gap = match timing {
             Timing::Gaps { gap, .. } => gap,
@@ -53,7 +56,8 @@ impl Streams {
             batches: stream("batches"),
             classes: stream("classes"),
             routes: stream("routes"),
-            next_key: stream("customers").next_u64(),
+            next_id: first_id,
+            next_key: Key::new(first_id),
         }
     }
 }
@@ -215,8 +219,8 @@ impl Engine<'_, '_, '_> {
     #[inline(always)]
     fn admit(&mut self, source: &mut SourceState, row: Option<&Traced>) -> bool {
         let streams = &mut source.streams;
-        streams.next_key = streams.next_key.wrapping_add(1);
-        let key = Key::new(streams.next_key);
+        streams.next_id = streams.next_id.wrapping_add(1);
+        let key = std::mem::replace(&mut streams.next_key, Key::new(streams.next_id));
         let drawn = || (source.classes).pick(|| streams.classes.occasion(0).draws(key));
         let class = (row.and_then(|row| row.class).or_else(drawn)).unwrap_or(source.class);
         let Some(id) = self.enter(Customer {

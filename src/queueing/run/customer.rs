@@ -6,7 +6,10 @@ use bevy_ecs::entity::Entity;
 use serde::{Deserialize, Serialize};
 
 use super::{line::Rank, route::Exit};
-use crate::{kernel::EventHandle, random::Key};
+use crate::{
+    kernel::EventHandle,
+    random::{Delay, Key, Stream},
+};
 
 /// A customer outside the network: one to [send](crate::queueing::Queues::send), or one that has
 /// [`Left`].
@@ -195,6 +198,23 @@ impl Record {
         }
     }
 
+    /// Begins a visit, which is booked on `page`.
+    #[inline(always)]
+    pub fn arrive(&mut self, station: u32, circuit: u32, page: u32, now: f64) {
+        if self.circuit != circuit {
+            (self.circuit, self.services, self.attempts) = (circuit, 0, 0);
+        }
+        (self.station, self.page) = (station, page);
+        (self.arrived, self.started, self.ended) = (now, f64::NAN, f64::NAN);
+        (self.state, self.interruptions) = (State::Waiting, 0);
+    }
+
+    #[inline(always)]
+    pub fn draw_need(&mut self, service: &mut Delay, stream: &Stream) {
+        let occasion = u64::from(self.interruptions) << 32 | u64::from(self.services);
+        self.need = service.sample(&mut stream.occasion(occasion).draws(self.key));
+    }
+
     /// Names the occasion of a draw that is made afresh at each attempt to be served.
     #[inline]
     pub fn attempt(&self) -> u64 {
@@ -243,6 +263,12 @@ impl Records {
     pub fn free(&mut self, id: Id) {
         self[id].state = State::Absent;
         self.free.push(id);
+    }
+
+    /// Every record, in use or not, by id.
+    #[inline(always)]
+    pub fn all(&mut self) -> &mut [Record] {
+        &mut self.records
     }
 
     pub fn present(&self) -> impl Iterator<Item = &Record> {

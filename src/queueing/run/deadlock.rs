@@ -1,18 +1,24 @@
 //! Finds stations and pools that can never move again.
 //!
-//! A station waits for those that block its customers and for the pool that it has a claim on. A
+//! A station waits for those that block its customers and for a pool whose kept units it lacks. A
 //! pool waits for the stations where its units are kept. Any one of them moving could free it, so
 //! there is a deadlock only if nothing that can be reached this way is able to move.
 
 use indexmap::IndexMap;
 use rustc_hash::FxBuildHasher;
 
-use super::{Engine, customer::State};
+use super::{Engine, customer::State, station::StationState};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Node {
     Station(u32),
     Pool(u32),
+}
+
+impl StationState {
+    fn is_lively(&self) -> bool {
+        !self.may_deadlock || self.active > 0 || self.impatient > 0
+    }
 }
 
 impl Engine<'_, '_, '_> {
@@ -53,31 +59,37 @@ impl Engine<'_, '_, '_> {
         match node {
             Node::Station(index) => {
                 let station = self.stations.at(self.floor, index);
-                let staff = &station.staff;
-                let has_servers_to_come = station.blocked.len() < staff.most_places as usize;
-                let has_room_to_come =
-                    staff.places < staff.most_places && !station.entrants.is_empty();
-                if station.active > 0
-                    || station.impatient > 0
-                    || (has_servers_to_come && (station.claim.is_none() || has_room_to_come))
-                {
+                if station.is_lively() {
                     return None;
                 }
-                let pool = station.claim.map(|(pool, _)| Some(Node::Pool(pool)));
+                // With all that its services use given back, the pool would still be short.
+                let short = station.next_in_line().and_then(|_| {
+                    station.needs.iter().find(|need| {
+                        let pool = self.pools.at(self.floor, need.pool);
+                        pool.units - pool.kept < need.units
+                    })
+                });
+                let to_come = station.places_to_come();
+                let lets_in = !station.entrants.is_empty() && !station.is_full_with(to_come);
+                if lets_in || (to_come > 0 && short.is_none()) {
+                    return None;
+                }
+                let pool = short.map(|need| Some(Node::Pool(need.pool)));
                 (station.blocked.iter().map(|rank| ahead_of(rank.id)))
                     .chain(pool)
                     .collect()
             }
             Node::Pool(index) => {
                 let pool = self.pools.at(self.floor, index);
-                if pool.free + pool.kept < pool.units {
-                    return None;
-                }
                 (pool.keepers.iter())
-                    .map(|&id| match customers[id].state {
-                        State::Serving => None,
-                        State::Blocked(_) => ahead_of(id),
-                        _ => Some(Node::Station(customers[id].station)),
+                    .map(|&id| {
+                        let station = match customers[id].state {
+                            State::Blocked(exit) => exit.station()?,
+                            _ => customers[id].station,
+                        };
+                        // Asked at once, so that a busy pool's keepers are seldom all listed.
+                        let is_lively = self.stations.at(self.floor, station).is_lively();
+                        (!is_lively).then_some(Node::Station(station))
                     })
                     .collect()
             }

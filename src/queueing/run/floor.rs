@@ -73,7 +73,8 @@ pub enum QueueError {
 
 pub type VisitSink = Box<dyn FnMut(&Visit) -> Result + Send + Sync>;
 
-#[derive(Resource, Serialize, Deserialize)]
+/// A component, since looking up a resource would be a tenth of an event.
+#[derive(Component, Serialize, Deserialize)]
 pub struct Floor {
     pub customers: Records,
     pub max_customers: u32,
@@ -101,6 +102,10 @@ pub struct Floor {
     #[serde(skip)]
     pub sink: Option<VisitSink>,
 }
+
+/// The entity that has the [`Floor`]. The network's own handler keeps a copy.
+#[derive(Resource, Clone, Copy)]
+pub struct FloorEntity(pub Entity);
 
 /// What the present event has yet to do. Between events it is empty.
 #[derive(Default)]

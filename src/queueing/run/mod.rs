@@ -9,7 +9,7 @@
 //!   a cascade of any length needs no recursion, and all are settled before the event ends.
 //! - **Leaving** is the one way out of the network, and gives back all that the customer holds.
 //!
-//! All state is in serialisable components and the [`Floor`] resource. No order depends on entities
+//! All state is in serialisable components, the [`Floor`] among them. No order depends on entities
 //! or on where a customer's record is stored: ties go by tickets from one counter.
 
 pub mod arrivals;
@@ -17,7 +17,10 @@ mod customer;
 mod deadlock;
 mod engine;
 mod floor;
+#[cfg(test)]
+mod invariants;
 mod line;
+mod moves;
 mod outside;
 mod plain;
 pub mod pool;
@@ -25,13 +28,14 @@ pub mod report;
 pub mod route;
 mod servers;
 mod service;
+mod settle;
 pub mod station;
 pub mod stats;
 pub mod timetable;
 
 pub use customer::{Customer, Left, Outcome, Visit};
-pub use engine::{Engine, Parts, Step, handle};
-pub use floor::{Floor, QueueError};
+pub use engine::{Engine, Parts, Step, handler};
+pub use floor::{Floor, FloorEntity, QueueError};
 pub use outside::{Granted, Tied, forget, notice_despawn};
 
 use crate::kernel::{Order, Simulation};
@@ -49,6 +53,7 @@ pub fn register(sim: &mut Simulation) {
         .state::<station::StationState>()
         .state::<pool::PoolState>()
         .state::<arrivals::SourceState>()
+        .constant::<FloorEntity>()
         .state::<Tied>()
         .event::<Step>()
         .event::<Left>()

@@ -6,7 +6,7 @@ use bevy_ecs::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Customer, Engine, Outcome, Parts, QueueError,
+    Customer, Engine, FloorEntity, Outcome, Parts, QueueError,
     customer::{Id, State},
     pool::{Claim, Claimant},
     route::Exit,
@@ -58,8 +58,8 @@ pub fn notice_despawn(despawn: On<Despawn<Tied>>, mut sim: Sim) {
     announce(&mut sim, despawn.entity);
 }
 
-pub fn forget(due: Due<Gone>, mut parts: Parts) -> Result {
-    let mut engine = parts.engine();
+pub fn forget(due: Due<Gone>, floor: Res<FloorEntity>, mut parts: Parts) -> Result {
+    let mut engine = parts.engine(*floor);
     engine.cut_ties(due.event.0);
     engine.conclude()
 }

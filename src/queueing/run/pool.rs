@@ -183,12 +183,7 @@ impl Engine<'_, '_, '_> {
             })
             .min();
         let Some((claim, pool)) = best else {
-            while let Some(pool) = self.floor.chores.stirred.pop() {
-                let state = self.pools.at(self.floor, pool);
-                if state.kept > 0 && state.has_claims() {
-                    self.floor.chores.suspects.push(Node::Pool(pool));
-                }
-            }
+            self.floor.chores.stirred.clear();
             return false;
         };
         match claim.claimant {
@@ -255,6 +250,8 @@ impl Engine<'_, '_, '_> {
             let pool = self.pools.at(self.floor, pool);
             pool.kept -= units;
             pool.keepers.remove(&id);
+            // This may have been the last keeper who could move.
+            self.floor.chores().suspects.push(Node::Pool(pool.index));
             pool.put_back(self.floor, units, self.sim.now().get());
         }
         self.floor.customers[id].kept = kept;

@@ -4,7 +4,7 @@ use bevy_ecs::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Engine, Floor, Parts,
+    Engine, Floor, FloorEntity, Parts,
     pool::PoolState,
     station::{StationState, Terms},
     stats::{AT_WORK, BLOCKED, BUSY, DOWN, OVERTIME, PRESENT, Slice, WAITING},
@@ -127,7 +127,7 @@ impl Page<'_, '_> {
 
 pub fn measure(
     mut record: Record,
-    floor: Res<Floor>,
+    floor: Single<&Floor>,
     stations: Query<&StationState>,
     pools: Query<&PoolState>,
 ) -> Result {
@@ -173,10 +173,10 @@ pub fn measure(
 
 fn measure_network(page: &mut Page, floor: &Floor, slice: Slice, unfinished: &[u64], now: f64) {
     let (sheet, _, time) = floor.books.read(slice, now);
-    page.times("time_in_system", &sheet.stay);
+    page.times("time_in_system", sheet.stay.merged());
     page.ratio("throughput", sheet.completed as f64, time);
     page.count("arrived", sheet.arrived);
-    page.count("finished", sheet.stay.count());
+    page.count("finished", sheet.stay.merged().count());
     page.count("lost", sheet.lost + sheet.balked + sheet.reneged);
     if slice.period.is_none() {
         let all = || unfinished.iter().sum();
@@ -191,14 +191,14 @@ fn measure_station(page: &mut Page, station: &StationState, slice: Slice, now: f
     let (sheet, servers, time) = station.books.read(slice, now);
     let any_class =
         |has: fn(&Terms) -> bool| has(&station.terms) || station.by_class.iter().any(has);
-    let joined = (sheet.wait.count() + sheet.reneged) as f64;
+    let joined = (sheet.wait.merged().count() + sheet.reneged) as f64;
     let offered = joined + (sheet.lost + sheet.balked) as f64;
-    page.times("wait", &sheet.wait);
+    page.times("wait", sheet.wait.merged());
     page.share("waited", (sheet.waited + sheet.reneged) as f64, joined);
     if station.within.is_finite() {
         page.share("served_within", sheet.in_time as f64, offered);
     }
-    page.times("time_in_system", &sheet.stay);
+    page.times("time_in_system", sheet.stay.merged());
     page.ratio("queue_length", sheet.areas[WAITING], time);
     page.ratio("present", sheet.areas[PRESENT], time);
     let mut of_servers = |name, area| match station.staff.on_duty {
@@ -217,9 +217,9 @@ fn measure_station(page: &mut Page, station: &StationState, slice: Slice, now: f
     }
     page.ratio("throughput", sheet.completed as f64, time);
     page.count("arrived", sheet.arrived);
-    page.count("served", sheet.stay.count());
+    page.count("served", sheet.stay.merged().count());
     for (name, count, happens) in [
-        ("lost", sheet.lost, station.room.is_some()),
+        ("lost", sheet.lost, station.loses),
         ("balked", sheet.balked, any_class(|it| it.balk.is_some())),
         (
             "reneged",
@@ -247,13 +247,13 @@ fn measure_station(page: &mut Page, station: &StationState, slice: Slice, now: f
     }
 }
 
-pub fn end_warm_up(_: On<WarmUpEnds>, mut parts: Parts) {
-    let now = parts.sim.now().get();
-    parts.floor.books.reset(now);
-    for &station in &parts.floor.stations {
+pub fn end_warm_up(_: On<WarmUpEnds>, floor: Res<FloorEntity>, mut parts: Parts) {
+    let (now, floor) = (parts.sim.now().get(), &mut parts.floors[floor.0]);
+    floor.books.reset(now);
+    for &station in &floor.stations {
         parts.stations[station].books.reset(now);
     }
-    for &pool in &parts.floor.pools {
+    for &pool in &floor.pools {
         parts.pools[pool].in_use.reset(now);
     }
 }

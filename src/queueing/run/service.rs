@@ -109,7 +109,9 @@ impl StationState {
                 if !self.plain {
                     self.choose(sim, member);
                 }
-                self.count_wait(member, now);
+                let sheet = self.books.sheet(member.page, member.class);
+                sheet.count_wait(now - member.arrived, self.within);
+                member.started = now;
             }
             self.waiting -= 1;
             let busy = std::mem::take(&mut busy);
@@ -124,28 +126,7 @@ impl StationState {
         let record = &mut floor.customers[id];
         let remaining = if resumes { record.due } else { record.need };
         (record.state, record.crew) = (State::Serving, self.staff.crew);
-        self.time_service(sim, floor, id, remaining);
-    }
-
-    #[inline(always)]
-    pub(super) fn count_wait(&mut self, record: &mut Record, now: f64) {
-        let wait = now - record.arrived;
-        record.started = now;
-        let sheet = self.books.sheet(record.page, record.class);
-        sheet.waited += u64::from(wait > 0.0);
-        sheet.in_time += u64::from(wait <= self.within);
-        sheet.wait.record(wait);
-    }
-
-    #[inline(always)]
-    pub(super) fn time_service(
-        &mut self,
-        sim: &mut Sim,
-        floor: &mut Floor,
-        id: Id,
-        remaining: f64,
-    ) {
-        if self.interruptible || floor.customers[id].owner.is_some() {
+        if self.interruptible || record.owner.is_some() {
             self.time_interruptible(sim, floor, id, remaining);
         } else {
             sim.after(remaining, self.entity, Step::Finish(id));

@@ -19,7 +19,7 @@ pub use super::{
 };
 use crate::{
     kernel::{EventHandle, Sim, When},
-    queueing::{Balk, Batch, Discipline, Interrupt},
+    queueing::{Balk, Batch, Crew, Discipline, Interrupt},
     random::{Delay, Seed, Stream},
 };
 
@@ -33,6 +33,8 @@ pub struct StationState {
     pub circuit: u32,
     /// It has only servers and a first-come line, so it never needs settling.
     pub plain: bool,
+    /// It is plain and has one set of statistics, so its steps are [fused](super::plain).
+    pub fused: bool,
     /// A free server takes the first in line without waiting for the station to be settled.
     pub prompt: bool,
     /// Its services can be interrupted.
@@ -78,6 +80,8 @@ pub struct StationState {
     pub room: Option<u32>,
     /// When it is full, those who come from another station are blocked and not lost.
     pub blocks: bool,
+    /// Somebody can be turned away for want of room.
+    pub loses: bool,
     pub needs: Vec<Need>,
     pub releases: Vec<u32>,
     /// The pool at which the first in line waits.
@@ -157,11 +161,26 @@ impl StationState {
     /// An idle server's place counts as room, even while it is broken or lacks a pool's units.
     #[inline]
     pub fn is_full(&self) -> bool {
+        self.is_full_with(self.staff.places.saturating_sub(self.staff.held))
+    }
+
+    #[inline]
+    pub fn is_full_with(&self, idle: u32) -> bool {
         self.room.is_some_and(|room| {
-            let idle = u64::from(self.staff.places.saturating_sub(self.staff.held));
             let each = self.batch.map_or(1, |batch| u64::from(batch.max));
-            u64::from(self.waiting) >= u64::from(room) + idle * each
+            u64::from(self.waiting) >= u64::from(room) + u64::from(idle) * each
         })
+    }
+
+    /// The most places of service that will ever be idle while the blocked stay where they are.
+    pub fn places_to_come(&self) -> u32 {
+        let renewed = (self.staff.roster.as_ref()).is_some_and(|it| it.crew == Crew::Fresh);
+        let lost = if renewed {
+            0
+        } else {
+            self.blocked.len() as u32
+        };
+        self.staff.most_places.saturating_sub(lost)
     }
 
     /// Asks for the station to be settled before the event ends.
@@ -182,20 +201,11 @@ impl StationState {
         id: Id,
         expected: bool,
     ) -> Result<(), Outcome> {
-        let (now, ticket) = (sim.now().get(), floor.ticket());
-        let record = &mut floor.customers[id];
-        if record.circuit != self.circuit {
-            (record.circuit, record.services, record.attempts) = (self.circuit, 0, 0);
-        }
-        (record.station, record.page) = (self.index, self.books.page());
-        (record.arrived, record.started, record.ended) = (now, f64::NAN, f64::NAN);
-        (record.state, record.interruptions) = (State::Waiting, 0);
-        self.books.current(record.class).arrived += 1;
-        record.rank = Rank::in_turn(ticket, id);
-        if !self.plain {
+        if !self.fused {
             return self.join_with_features(sim, floor, id, expected);
         }
-        self.join_plainly(sim, floor, id, ticket);
+        let ticket = floor.ticket();
+        self.join_fused(sim, &mut floor.customers[id], id, ticket);
         Ok(())
     }
 
@@ -207,8 +217,12 @@ impl StationState {
         id: Id,
         expected: bool,
     ) -> Result<(), Outcome> {
-        let now = sim.now().get();
-        if let Some(outcome) = self.refusal(&floor.customers[id], expected) {
+        let (now, ticket) = (sim.now().get(), floor.ticket());
+        let record = &mut floor.customers[id];
+        record.arrive(self.index, self.circuit, self.books.page(), now);
+        record.rank = Rank::in_turn(ticket, id);
+        self.books.current(record.class).arrived += 1;
+        if let Some(outcome) = self.refusal(record, expected) {
             self.close_visit(floor, id, outcome, now);
             return Err(outcome);
         }
@@ -348,9 +362,7 @@ impl StationState {
             record.need = 0.0;
             return floor.fail_at(self.index, |station| QueueError::NoService { station });
         };
-        let occasion = u64::from(record.interruptions) << 32 | u64::from(record.services);
-        let occasion = self.streams.services.occasion(occasion);
-        record.need = service.sample(&mut occasion.draws(record.key));
+        record.draw_need(service, &self.streams.services);
     }
 
     /// Books and records the end of a visit.

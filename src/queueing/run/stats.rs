@@ -57,17 +57,56 @@ pub fn add(sums: &mut [f64; 4], terms: [f64; 4]) {
     *sums = std::array::from_fn(|level| sums[level] + terms[level]);
 }
 
+/// A tally that takes its values a block at a time, so that misses of the cache overlap.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[repr(C)]
+pub struct Times {
+    held: usize,
+    block: [f64; 16],
+    tally: Tally,
+}
+
+impl Times {
+    #[inline(always)]
+    pub fn record(&mut self, time: f64) {
+        self.block[self.held % self.block.len()] = time;
+        self.held += 1;
+        if self.held == self.block.len() {
+            self.take_block();
+        }
+    }
+
+    #[inline(never)]
+    fn take_block(&mut self) {
+        self.held = 0;
+        for &time in &self.block {
+            self.tally.record(time);
+        }
+    }
+
+    fn merge(&mut self, other: &Self) {
+        self.tally.merge(&other.tally);
+        self.tally.extend(other.block[..other.held].iter().copied());
+    }
+
+    /// All the values, if this was made by merging.
+    pub fn merged(&self) -> &Tally {
+        &self.tally
+    }
+}
+
 /// The visits that began in one period, and the levels during it, for one class.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[repr(C)]
 pub struct Sheet {
     pub arrived: u64,
     /// Services that ended in the period, whenever their visits began.
     pub completed: u64,
     pub waited: u64,
     pub in_time: u64,
-    pub wait: Tally,
+    pub wait: Times,
     /// The stays of those who were served.
-    pub stay: Tally,
+    pub stay: Times,
     pub lost: u64,
     pub balked: u64,
     pub reneged: u64,
@@ -77,6 +116,13 @@ pub struct Sheet {
 }
 
 impl Sheet {
+    #[inline(always)]
+    pub fn count_wait(&mut self, wait: f64, within: f64) {
+        self.waited += u64::from(wait > 0.0);
+        self.in_time += u64::from(wait <= within);
+        self.wait.record(wait);
+    }
+
     fn merge(&mut self, other: &Self) {
         self.arrived += other.arrived;
         self.completed += other.completed;
@@ -142,14 +188,29 @@ impl Books {
         self.sheet(self.page, class)
     }
 
+    /// Whether there is just one class and one period.
+    pub fn is_single(&self) -> bool {
+        self.sheets.len() == 1
+    }
+
+    /// The sheet and the gauge of books that are [single](Self::is_single).
+    #[inline(always)]
+    pub fn only(&mut self) -> (&mut Sheet, &mut Gauge) {
+        (&mut self.sheets[0], &mut self.gauges[0])
+    }
+
     /// Books the end of a stay that began on `page`.
     #[inline(always)]
     pub fn count_end(&mut self, page: u32, class: u16, outcome: Outcome, stay: f64) {
+        let current = self.page;
         let sheet = self.sheet(page, class);
         match outcome {
             Outcome::Served => {
                 sheet.stay.record(stay);
-                self.current(class).completed += 1;
+                match page == current {
+                    true => sheet.completed += 1,
+                    false => self.current(class).completed += 1,
+                }
             }
             Outcome::Lost | Outcome::Withdrawn => sheet.lost += 1,
             Outcome::Balked => sheet.balked += 1,

@@ -29,6 +29,13 @@ pub struct Agent {
 }
 
 impl Agent {
+    /// For an id from data, which the [`Registry`] must also hear of.
+    #[inline]
+    pub(crate) fn with_id(id: AgentId) -> Self {
+        let key = Key::new(id.0);
+        Self { id, key }
+    }
+
     /// The agent's number.
     #[inline]
     pub fn id(&self) -> AgentId {
@@ -106,8 +113,7 @@ impl Registry {
         let following = id.0.checked_add(1).expect("an agent id below u64::MAX");
         self.next_id = self.next_id.max(following);
         self.next_founder = self.next_founder.max(following);
-        let key = Key::new(id.0);
-        Agent { id, key }
+        Agent::with_id(id)
     }
 
     #[inline]

@@ -47,6 +47,8 @@ pub use group::{Group, IntoGroup, RunGroup};
 pub use handler::{Due, HandlerFunction};
 pub use measures::{CounterId, LevelId, Measures, TallyId};
 pub use payload::Action;
+#[cfg(feature = "tables")]
+pub(crate) use prefetch::{Reach, prefetch_whole};
 pub use probe::{Holding, Line, Logged, Part, Profile, Span, TraceFilter, Variant};
 pub use sim::{Clock, Sim};
 pub use simulation::{EventCounts, Pending, Plugin, Simulation, Stop, WarmUpEnds};

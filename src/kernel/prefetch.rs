@@ -8,14 +8,23 @@ use bevy_ecs::{
     component::ComponentId,
     entity::{Entity, EntityLocation},
     query::Access,
+    resource::Resource,
     world::World,
 };
+
+/// Fewer entities than this stay near enough in the cache.
+const REACH_FROM: u32 = 1 << 16;
 
 /// One column of a table: where its rows start and how far apart they are.
 struct Lane {
     start: *const u8,
     stride: usize,
 }
+
+/// Fetches what a change to some entities is likely to touch besides them, or adds whole entities
+/// to the list.
+#[derive(Resource)]
+pub struct Reach(pub fn(&World, &[Entity], &mut Vec<Entity>));
 
 #[derive(Default)]
 pub struct Prefetcher {
@@ -33,9 +42,29 @@ impl Prefetcher {
         self.fetch(world, entities, |id| access.has_read(id), false);
     }
 
-    /// Fetches all that despawning each entity will write to.
-    pub fn whole_rows(&mut self, world: &World, entities: impl Iterator<Item = Entity>) {
-        self.fetch(world, entities, |_| true, true);
+    /// Prepares for changing the first `batch` of `entities`, or for despawning them. Their own
+    /// rows came with the call before, so this fetches all within their [`Reach`], and the rows of
+    /// the next batch.
+    pub fn changing(
+        &mut self,
+        world: &World,
+        entities: impl Iterator<Item = Entity> + Clone,
+        batch: usize,
+        despawning: bool,
+    ) {
+        if world.entities().len() >= REACH_FROM
+            && let Some(Reach(reach)) = world.get_resource()
+        {
+            let (first, mut reached) = (Vec::from_iter(entities.clone().take(batch)), Vec::new());
+            reach(world, &first, &mut reached);
+            self.fetch(world, reached.into_iter(), |_| true, false);
+        }
+        self.fetch(
+            world,
+            entities.skip(batch).take(batch),
+            |_| true,
+            despawning,
+        );
     }
 
     fn fetch(
@@ -59,7 +88,8 @@ impl Prefetcher {
             let archetype = &world.archetypes()[places[0].archetype_id];
             let fetch = |lane: Lane| {
                 for place in places {
-                    prefetch((lane.start).wrapping_add(place.table_row.index() * lane.stride));
+                    let row = (lane.start).wrapping_add(place.table_row.index() * lane.stride);
+                    prefetch_ends(row, lane.stride);
                 }
             };
             let table = &world.storages().tables[archetype.table_id()];
@@ -75,15 +105,21 @@ impl Prefetcher {
                 let start = (row.as_ptr()).wrapping_sub(places[0].table_row.index() * stride);
                 fetch(Lane { start, stride });
                 let added = table.get_added_ticks_slice_for(id).filter(|_| bookkeeping);
-                let ticks = table
-                    .get_changed_ticks_slice_for(id)
+                let changed = table.get_changed_ticks_slice_for(id);
+                let changed = changed.filter(|_| bookkeeping || info.mutable());
+                changed
                     .into_iter()
-                    .chain(added);
-                ticks.map(Lane::of).for_each(fetch);
+                    .chain(added)
+                    .map(Lane::of)
+                    .for_each(fetch);
             }
             if bookkeeping {
                 fetch(Lane::of(table.entities()));
                 fetch(Lane::of(archetype.entities()));
+                // The last rows will fill the gaps, and their locations then change.
+                let last = table.entities().iter().rev().take(2 * places.len());
+                let found = last.filter(|&&entity| world.entities().contains(entity));
+                std::hint::black_box(found.count());
             }
         }
     }
@@ -95,6 +131,21 @@ impl Lane {
             start: rows.as_ptr().cast(),
             stride: size_of::<T>(),
         }
+    }
+}
+
+/// Fetches both ends of a value, which may lie across two cache lines.
+#[cfg(feature = "tables")]
+#[inline(always)]
+pub fn prefetch_whole<T>(address: *const T) {
+    prefetch_ends(address.cast(), size_of::<T>());
+}
+
+#[inline(always)]
+fn prefetch_ends(start: *const u8, bytes: usize) {
+    prefetch(start);
+    if bytes > 16 {
+        prefetch(start.wrapping_add(bytes - 1));
     }
 }
 

@@ -8,7 +8,10 @@ use bevy_ecs::{
 };
 
 use super::{
-    Action, Agent, AgentId, Sim, Time, When, births::Births, prefetch::Prefetcher, shared::Shared,
+    Action, Agent, AgentId, MODEL, Sim, Time, When,
+    births::Births,
+    prefetch::{Prefetcher, prefetch},
+    shared::Shared,
 };
 
 /// For a system that loops over agents: the clock, and births, deaths and new events that take
@@ -72,7 +75,8 @@ impl std::ops::DerefMut for Sweep<'_> {
 #[derive(Default)]
 pub struct Changes {
     births: Births,
-    others: Vec<(AgentId, Box<dyn FnOnce(&mut World, &Shared) + Send>)>,
+    /// Each with the entity that it concerns, or else `MODEL`.
+    others: Vec<(AgentId, Entity, Box<dyn FnOnce(&mut World, &Shared) + Send>)>,
     deaths: Vec<(AgentId, Entity)>,
 }
 
@@ -124,6 +128,19 @@ impl Changes {
         self.push(agent, move |world, _| change(world));
     }
 
+    /// As [`queue`](Self::queue), for a change to `entity`. In a large population it is several
+    /// times quicker, because that entity and those linked to it are fetched ahead.
+    #[inline(never)]
+    pub fn queue_for(
+        &mut self,
+        agent: &Agent,
+        entity: Entity,
+        change: impl FnOnce(&mut World) + Send + 'static,
+    ) {
+        let change = Box::new(move |world: &mut World, _: &Shared| change(world));
+        self.others.push((agent.id(), entity, change));
+    }
+
     /// Takes over the changes of a part of the sweep, such as one thread's.
     pub fn append(&mut self, mut part: Self) {
         self.births.append(part.births);
@@ -132,37 +149,41 @@ impl Changes {
     }
 
     fn push(&mut self, agent: &Agent, change: impl FnOnce(&mut World, &Shared) + Send + 'static) {
-        self.others.push((agent.id(), Box::new(change)));
+        self.others.push((agent.id(), MODEL, Box::new(change)));
     }
 
     fn apply_in_id_order(&mut self, world: &mut World) {
+        let mut prefetcher = Prefetcher::default();
         if !(self.births.is_empty() && self.others.is_empty()) {
             let shared = Shared::of(world).clone();
             self.births.spawn(world, &shared);
-            self.others.sort_by_key(|&(id, _)| id);
-            (self.others.drain(..)).for_each(|(_, change)| change(world, &shared));
-        }
-        self.despawn_in_id_order(world);
-        world.flush();
-    }
-
-    fn despawn_in_id_order(&mut self, world: &mut World) {
-        const BATCH: usize = 32;
-        self.deaths.sort_by_key(|&(id, _)| id);
-        let mut prefetcher = Prefetcher::default();
-        let mut batches = self.deaths.chunks(BATCH).peekable();
-        while let Some(batch) = batches.next() {
-            // The next batch comes from memory while this one is despawned.
-            if let Some(next) = batches.peek() {
-                prefetcher.whole_rows(world, next.iter().map(|&(_, entity)| entity));
+            self.others.sort_by_key(|&(id, ..)| id);
+            let mut others = self.others.drain(..);
+            while others.len() > 0 {
+                let next = others.as_slice().iter().skip(BATCH).take(BATCH);
+                next.for_each(|(.., change)| prefetch((&raw const **change).cast::<u8>()));
+                let entities = others.as_slice().iter().map(|&(_, entity, _)| entity);
+                prefetcher.changing(world, entities, BATCH, false);
+                (others.by_ref().take(BATCH)).for_each(|(.., change)| change(world, &shared));
             }
+        }
+        self.deaths.sort_by_key(|&(id, _)| id);
+        for (number, batch) in self.deaths.chunks(BATCH).enumerate() {
+            let entities = self.deaths[number * BATCH..]
+                .iter()
+                .map(|&(_, entity)| entity);
+            prefetcher.changing(world, entities, BATCH, true);
             batch
                 .iter()
                 .for_each(|&(_, entity)| _ = world.try_despawn(entity));
         }
         self.deaths.clear();
+        world.flush();
     }
 }
+
+/// How many changes are fetched together.
+const BATCH: usize = 32;
 
 impl SystemBuffer for Changes {
     fn apply(&mut self, _: &SystemMeta, world: &mut World) {

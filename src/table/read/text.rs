@@ -232,6 +232,10 @@ fn detect_separator(request: &Request<'_>, start: &str) -> u8 {
         .collect();
     let header = request.best_line(&top).map_or(0, |(position, _)| position);
     let sample: String = lines.skip(header).take(SNIFFED_LINES).collect();
+    // Starting the sniffer takes longer than reading most tables, so it settles only real doubt.
+    if !sample.contains(&SEPARATORS[1..]) {
+        return b',';
+    }
     let found = csv_nose::Sniffer::new().sniff_bytes(sample.as_bytes());
     let found = found.ok().map(|found| found.dialect.delimiter);
     found

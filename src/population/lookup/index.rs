@@ -12,6 +12,7 @@ use super::layout::Outside;
 
 /// An axis indexes at most this many codes, and searches for any other.
 const MAX_INDEXED_SPAN: usize = 1 << 16;
+const SMALL_PARTS: usize = 4;
 const MAX_SLOTS: usize = 1 << 24;
 /// A slot from here on is a refusal, by the axis that it counts from here.
 const REFUSED: u32 = 1 << 31;
@@ -43,6 +44,8 @@ pub(super) enum Conflict {
 #[derive(Clone, Debug)]
 pub(super) struct Index {
     axes: Vec<Axis>,
+    /// The offsets of codes below 256 on the first axes. Ages and categories need no test here.
+    small: Box<[[u32; 256]; SMALL_PARTS]>,
     /// An entry, or one of the defaults, which are numbered after the entries, or a refusal.
     slots: Vec<u32>,
     table: String,
@@ -150,20 +153,46 @@ impl Index {
         let mut slots = vec![0; size];
         let all: Vec<_> = (0..entries.len()).collect();
         fill(&mut slots, &axes, &order, entries, &all)?;
-        Ok(Self { axes, slots, table })
+        let small = Box::new(std::array::from_fn(|part| {
+            std::array::from_fn(|code| axes.get(part).map_or(0, |it| it.offset(code as i64) as u32))
+        }));
+        Ok(Self {
+            axes,
+            small,
+            slots,
+            table,
+        })
     }
 
     /// The key's entry or default, or else a number beyond any table's length.
     #[inline]
     pub fn find<K: Serialize>(&self, key: &K) -> usize {
-        let (mut axes, mut slot) = (self.axes.iter(), 0);
+        // The walk only notes the codes. Given more to do, an enum's `match` stays a branch.
+        let (mut codes, mut parts) = ([0; SMALL_PARTS], 0);
         let walked = code::walk(key, |code, _| {
-            slot += axes.next().map_or(0, |axis| axis.offset(code))
+            codes[parts % SMALL_PARTS] = code;
+            parts += 1;
         });
+        let offset = |part: usize| match u8::try_from(codes[part]) {
+            Ok(code) => self.small[part][usize::from(code)] as usize,
+            Err(_) => self.axes.get(part).map_or(0, |it| it.offset(codes[part])),
+        };
+        let slot = match parts {
+            ..=SMALL_PARTS => (0..parts).map(offset).sum(),
+            _ => self.slot_of_long(key),
+        };
         match (walked, self.slots.get(slot)) {
             (Ok(()), Some(&found)) => found as usize,
             _ => usize::MAX,
         }
+    }
+
+    fn slot_of_long<K: Serialize>(&self, key: &K) -> usize {
+        let (mut axes, mut slot) = (self.axes.iter(), 0);
+        let walked = code::walk(key, |code, _| {
+            slot += axes.next().map_or(0, |axis| axis.offset(code))
+        });
+        walked.map_or(usize::MAX, |()| slot)
     }
 
     /// Says why `find` found nothing. The key comes by value so that it can stay in registers.

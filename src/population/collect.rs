@@ -3,7 +3,7 @@
 use bevy_ecs::{prelude::*, query::ReadOnlyQueryData};
 use serde::Serialize;
 
-use super::{Household, IdColumns, Links, alignment::Alignments};
+use super::{Households, IdColumns, Links, alignment::Alignments};
 use crate::{
     kernel::{Agent, Clock, Watch, When},
     model::Outputs,
@@ -98,15 +98,11 @@ impl Collect for Watch<'_> {
         ids: IdColumns,
         row: impl Fn(D::Item<'_, '_>) -> Option<R> + Send + Sync + 'static,
     ) -> Result {
-        let links: [(_, fn(&Links) -> Option<Entity>); 3] = [
-            (ids.household, Links::household),
-            (ids.partner, Links::partner),
-            (ids.mother, Links::mother),
-        ];
-        let (names, links): (Vec<_>, Vec<_>) = (links.into_iter())
-            .filter_map(|(name, link)| Some((name?, link)))
-            .unzip();
-        let names = [TIME, ids.id].into_iter().chain(names);
+        let named = [ids.household, ids.partner, ids.mother];
+        let links: Vec<_> = (0..3).filter(|&link| named[link].is_some()).collect();
+        let names = [TIME, ids.id]
+            .into_iter()
+            .chain(named.into_iter().flatten());
         let Some(table) = Outputs::table(self.world(), file_name, |it| Ok(it.with_columns(names)))?
         else {
             return Ok(());
@@ -114,17 +110,16 @@ impl Collect for Watch<'_> {
         let write = move |clock: Clock,
                           people: Query<(Option<&Links>, D), With<Agent>>,
                           agents: Query<(Entity, &Agent)>,
-                          households: Query<(Entity, &Household)>|
+                          households: Option<Res<Households>>|
               -> Result {
             let agents = agents.iter().map(|(entity, agent)| (agent.id().0, entity));
             let mut agents: Vec<_> = agents.collect();
             // By entity index, which spares each link a look-up and its cache misses.
             let mut ids = Vec::new();
-            let households = households.iter().map(|(entity, it)| (it.id(), entity));
-            for (id, entity) in households.chain(agents.iter().copied()) {
+            for &(id, entity) in &agents {
                 let index = entity.index_u32() as usize;
-                ids.resize(ids.len().max(index + 1), 0);
-                ids[index] = id;
+                ids.resize(ids.len().max(index + 1), None);
+                ids[index] = Some(id);
             }
             agents.sort_unstable_by_key(|&(id, _)| id);
             let mut linked = vec![None; links.len()];
@@ -134,8 +129,14 @@ impl Collect for Watch<'_> {
                         continue;
                     };
                     let Some(row) = row(data) else { continue };
-                    for (cell, link) in linked.iter_mut().zip(&links) {
-                        *cell = own.and_then(link).map(|it| ids[it.index_u32() as usize]);
+                    let id_of = |entity: Entity| ids.get(entity.index_u32() as usize).copied();
+                    let all = own.map_or([None; 3], |own| {
+                        let home = households.as_ref().and_then(|all| all.get(own.household()));
+                        let [partner, mother] = [own.partner(), own.mother()].map(|it| id_of(it?));
+                        [home.map(|it| it.id()), partner.flatten(), mother.flatten()]
+                    });
+                    for (cell, &link) in linked.iter_mut().zip(&links) {
+                        *cell = all[link];
                     }
                     table.write(&(clock.now(), id, &linked, row))?;
                 }

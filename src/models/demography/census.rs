@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Person, WorkState};
 use crate::{
-    population::{Household, Select},
+    population::{Households, Select},
     prelude::*,
 };
 
@@ -34,7 +34,7 @@ impl Flows {
 pub fn totals(
     mut record: Record,
     mut people: Query<&Person>,
-    households: Query<&Household>,
+    households: Res<Households>,
     flows: Res<Flows>,
 ) -> Result {
     let population = people.count() as f64;

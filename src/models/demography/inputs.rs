@@ -42,7 +42,8 @@ pub struct Rates {
 pub struct Equations {
     pub marriage: Linear<9>,
     pub divorce: Binary<6>,
-    pub work: Groups<(Gender, WorkState), Binary<5>>,
+    /// By age, and then by whether married. So few cases are best worked out once.
+    pub work: Groups<(Gender, WorkState), [[f64; 2]; 256]>,
 }
 
 impl Inputs {
@@ -111,9 +112,13 @@ impl Inputs {
             rates.work.column(year)?;
         }
         self.equations(None)?;
-        let work = self.work.get((Gender::Female, WorkState::Employed))?;
-        let sheets = [&self.marriage, &self.divorce, work];
-        if model.draw_coefficients && !sheets.iter().any(|sheet| sheet.has_covariance()) {
+        let mut can_draw = self.marriage.has_covariance() || self.divorce.has_covariance();
+        for gender in [Gender::Female, Gender::Male] {
+            for work in [WorkState::Employed, WorkState::NotEmployed] {
+                can_draw |= self.work.get((gender, work))?.has_covariance();
+            }
+        }
+        if model.draw_coefficients && !can_draw {
             let cause = "no regression has a covariance matrix to draw from";
             let remedy = "add a column per regressor to a sheet, or turn this off";
             return Err(Invalid::new(["draw_coefficients"], cause, remedy).into());
@@ -152,7 +157,12 @@ impl Inputs {
             ])?,
             work: self.work.try_map(|sheet| {
                 let regressors = ["workIntercept", "age", "ageSq", "ageCub", "isMarried"];
-                drawn(sheet, &mut work_stream)?.logit(regressors)
+                let logit = drawn(sheet, &mut work_stream)?.logit(regressors)?;
+                Ok::<_, ReadError>(std::array::from_fn(|age| {
+                    let age = age as f64;
+                    let row = |married| [1.0, age, age * age, age * age * age, married];
+                    [0.0, 1.0].map(|married| logit.probability(&row(married)))
+                }))
             })?,
         })
     }

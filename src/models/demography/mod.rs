@@ -108,16 +108,7 @@ impl Model for Demography {
 
     fn build_objects(&self, sim: &mut Simulation) -> Result {
         let inputs = self.inputs.as_ref().ok_or("call `prepare` first")?;
-        let education = sim.stream("education").occasion(0);
-        (inputs.survey).spawn(sim, Size::Times(self.scale), |agent, &row, _weight| {
-            let drawn = Education::draw(education.draws(agent).uniform());
-            let mut person = row;
-            person.education = row.education.or(Some(drawn));
-            if person.has_finished_school() {
-                person.work = WorkState::NotEmployed;
-            }
-            person
-        })?;
+        // Resources come first: for each, Bevy keeps four bytes per entity that is older.
         let equations = inputs.equations(self.draw_coefficients.then_some(sim))?;
         sim.insert_resource(equations);
         sim.insert_resource(inputs.rates.clone());
@@ -130,6 +121,17 @@ impl Model for Demography {
             .constant::<inputs::Equations>()
             .constant::<inputs::Rates>()
             .constant::<RetirementAge>();
+
+        let education = sim.stream("education").occasion(0);
+        (inputs.survey).spawn(sim, Size::Times(self.scale), |agent, &row, _weight| {
+            let drawn = Education::draw(education.draws(agent).uniform());
+            let mut person = row;
+            person.education = row.education.or(Some(drawn));
+            if person.has_finished_school() {
+                person.work = WorkState::NotEmployed;
+            }
+            person
+        })?;
         Ok(())
     }
 

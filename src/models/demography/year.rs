@@ -2,6 +2,8 @@
 //!
 //! Selections join their tests with `&`, because `&&` may bring back the branch that they avoid.
 
+use std::hint::select_unpredictable;
+
 use super::{
     CivilState, Education, Person, RetirementAge, WorkState,
     census::Flows,
@@ -13,6 +15,7 @@ use crate::{
         Links, Relink, Select,
         alignment::{Align, Cells, Entrant, Target},
         matching::{Candidate, Market},
+        regression::dummy,
     },
     prelude::*,
     random::Occasion,
@@ -52,11 +55,9 @@ fn grow_older(
         person.age = person.age.saturating_add(1);
         let married = u8::from(person.is_married());
         person.duration_in_couple = person.duration_in_couple.saturating_add(married);
+        let is_retired = person.age >= retirement[person.gender as usize];
+        person.work = select_unpredictable(is_retired, WorkState::Retired, person.work);
     });
-    let retiring = people.among(|person| {
-        (person.age >= retirement[person.gender as usize]) & (person.work != WorkState::Retired)
-    });
-    retiring.for_each(|person| person.work = WorkState::Retired);
 }
 
 fn die(
@@ -76,7 +77,7 @@ fn die(
             if (draws.draws(agent)).chance(rates[person.gender as usize].get(person.age)?) {
                 *deaths += 1;
                 if person.is_married() {
-                    changes.queue(agent, move |world| {
+                    changes.queue_for(agent, entity, move |world| {
                         if let Some(spouse) = world.separate(entity) {
                             set_civil_state(world, spouse, CivilState::Widow);
                         }
@@ -95,7 +96,7 @@ fn die(
 fn give_birth(
     sim: Sim,
     mut sweep: Sweep,
-    mut people: Query<(Entity, &Agent, &Person, &Links)>,
+    mut people: Query<(Entity, &Agent, &Person)>,
     rates: Res<Rates>,
     mut flows: ResMut<Flows>,
 ) -> Result {
@@ -103,17 +104,15 @@ fn give_birth(
         rates.birth.column(sim.now().year())?,
         this_year(&sim, "birth"),
     );
-    let women = people.among(|(_, _, her, _)| her.is_female() & (15..=50).contains(&her.age));
+    let women = people.among(|(_, _, her)| her.is_female() & (15..=50).contains(&her.age));
     let (changes, births) = women.gather(
-        |(mother, agent, her, links), (changes, births): &mut (Changes, u64)| {
+        |(mother, agent, her), (changes, births): &mut (Changes, u64)| {
             let mut draws = draws.draws(agent);
             if draws.chance(rates.get(her.age)?) {
                 *births += 1;
                 let baby = Person::newborn(draws.chance(0.49), Education::draw(draws.uniform()));
-                let home = links.household();
-                changes.spawn_child_then(agent, (baby, Links::default()), move |world, child| {
-                    world.set_mother(child, mother);
-                    world.move_to(child, home);
+                changes.queue_for(agent, mother, move |world| {
+                    _ = world.give_birth(mother, baby)
                 });
             }
             Ok(())
@@ -164,20 +163,23 @@ fn marry(
             gap,
             gap * gap,
             gap * gap * gap,
-            f64::from(!she_works & he_works),
-            f64::from(she_works & !he_works),
-            f64::from(she_works & he_works),
+            dummy(!she_works & he_works),
+            dummy(she_works & !he_works),
+            dummy(she_works & he_works),
         ])
     };
     for pair in Market::grouped(&women, &men)?.in_order(turn, score)?.pairs {
         let ((wife, agent, her_age), (husband, _, his_age)) = (pair.chooser, pair.partner);
         flows.unions += 1;
         flows.age_gaps += u64::from(her_age.abs_diff(his_age));
+        for spouse in [wife, husband] {
+            sweep.queue_for(&agent, spouse, move |world| {
+                set_civil_state(world, spouse, CivilState::Married);
+            });
+        }
         sweep.queue(&agent, move |world| {
             world.pair(wife, husband);
-            world.found_household(&[wife, husband], ());
-            set_civil_state(world, wife, CivilState::Married);
-            set_civil_state(world, husband, CivilState::Married);
+            world.found_household(&[wife, husband]);
         });
     }
     Ok(())
@@ -189,10 +191,10 @@ fn leave_home(mut sweep: Sweep, mut people: Query<(Entity, &Agent, &Person, &Lin
     });
     sweep.append(
         leaving.gather(|(entity, agent, ..), changes: &mut Changes| {
-            changes.queue(agent, move |world| {
+            changes.queue_for(agent, entity, move |world| {
                 // If all the others have left by now, this one stays.
                 if world.links(entity).is_some_and(|it| !it.lives_alone()) {
-                    world.found_household(&[entity], ());
+                    world.found_household(&[entity]);
                 }
             });
             Ok(())
@@ -207,38 +209,40 @@ fn divorce(
     mut sweep: Sweep,
     mut align: Align,
     mut people: Query<(Entity, &Agent, &Person, &Links)>,
-    partners: Query<&Person>,
+    mut members: Query<(&Person, &Links)>,
+    mut partners: Query<(Entity, &Person)>,
     rates: Res<Rates>,
     equations: Res<Equations>,
 ) -> Result {
     let draws = this_year(&sim, "divorce");
-    let minors = people.among(|(_, _, person, _)| person.age < 18);
-    let children = minors.count_by(|(.., links)| links.household());
+    let married = partners.among(|(_, person)| person.is_married());
+    let spouses = married.note(|(entity, it)| (entity, (it.age, it.is_employed())));
+    let minors = members.among(|(person, _)| person.age < 18);
+    let children = minors.count_by(|(_, links)| links.household());
     let changes = align.choose(
         Cells::of("divorce", &rates.divorce, sim.now().year(), Target::Share)?,
-        people.among(|(_, _, her, links)| {
-            her.is_female()
-                & her.is_married()
-                & (her.duration_in_couple > 0)
-                & links.partner().is_some()
+        people.among(|(_, _, her, _)| {
+            her.is_female() & her.is_married() & (her.duration_in_couple > 0)
         }),
         |(_, agent, her, links)| {
-            let partner = partners.get(links.partner().ok_or("a wife has a partner")?)?;
-            let gap = f64::from(her.age) - f64::from(partner.age);
+            let Some((partners_age, partner_works)) = spouses.of(links.partner()) else {
+                return Ok(None);
+            };
+            let gap = f64::from(her.age) - f64::from(partners_age);
             let probability = equations.divorce.probability(&[
                 1.0,
                 children.of(links.household()).into(),
                 her.duration_in_couple.into(),
                 gap,
                 gap * gap,
-                f64::from(her.is_employed() & partner.is_employed()),
+                dummy(her.is_employed() & partner_works),
             ]);
             let (cell, draw) = (rates.divorce.row(her.age)?, draws.draws(agent).uniform());
-            Ok(Entrant::new(agent.id(), cell, probability, draw))
+            Ok(Some(Entrant::new(agent.id(), cell, probability, draw)))
         },
         |(wife, agent, ..), chosen, changes: &mut Changes| {
             if chosen {
-                changes.queue(agent, move |world| split_up(world, wife));
+                changes.queue_for(agent, wife, move |world| split_up(world, wife));
             }
         },
     )?;
@@ -256,7 +260,7 @@ fn split_up(world: &mut World, wife: Entity) {
         if world.get::<Person>(spouse).is_some_and(Person::is_female) {
             world.resource_mut::<Flows>().divorces += 1;
         } else {
-            world.found_household(&[spouse], ());
+            world.found_household(&[spouse]);
         }
     }
 }
@@ -279,17 +283,11 @@ fn work(
         Cells::of("work", &rates.work, sim.now().year(), Target::Share)?,
         people.among(|(_, it)| (it.age >= 16) & matches!(it.work, Employed | NotEmployed)),
         |(agent, person)| {
-            let (age, married) = (f64::from(person.age), f64::from(person.is_married()));
-            let equation = equations.work.get((person.gender, person.work))?;
-            let probability =
-                equation.probability(&[1.0, age, age * age, age * age * age, married]);
+            let by_age = equations.work.get((person.gender, person.work))?;
+            let probability = by_age[usize::from(person.age)][usize::from(person.is_married())];
             let cell = rates.work.row((person.age, person.gender))?;
-            Ok(Entrant::new(
-                agent.id(),
-                cell,
-                probability,
-                draws.draws(agent).uniform(),
-            ))
+            let draw = draws.draws(agent).uniform();
+            Ok(Some(Entrant::new(agent.id(), cell, probability, draw)))
         },
         |(_, person), chosen, (): &mut ()| {
             person.work = if chosen { Employed } else { NotEmployed }

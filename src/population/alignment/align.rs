@@ -7,15 +7,14 @@ use bevy_ecs::{prelude::*, system::SystemParam};
 use serde::Serialize;
 
 use super::{
-    Adjustments, AlignError, Alignments, CellReport, Method, Quantity, Report, Target,
-    cell::{Entry, Rows},
-    record::Cutoff,
+    Adjustments, Alignments, CellReport, Method, Target,
+    parts::{Decided, Part},
 };
 use crate::{
     kernel::{AgentId, Clock},
     model::FromBaseline,
     population::{
-        Gather, Selection, SweepData,
+        Filter, Gather, Selection, SweepData,
         lookup::{Lookup, LookupError},
         select::{gather, visit_part},
     },
@@ -25,9 +24,9 @@ use crate::{
 #[derive(Clone, Debug)]
 #[must_use]
 pub struct Cells<'a> {
-    name: &'a str,
-    method: Method,
-    cells: Vec<(&'a str, Target)>,
+    pub(super) name: &'a str,
+    pub(super) method: Method,
+    pub(super) cells: Vec<(&'a str, Target)>,
 }
 
 impl<'a> Cells<'a> {
@@ -104,7 +103,7 @@ impl Entrant {
 ///     align.choose(
 ///         Cells::new("work", [("everyone", Target::Share(0.7))]),
 ///         people.everyone(),
-///         |(agent, _)| Ok(Entrant::new(agent.id(), 0, 0.5, year.draws(agent).uniform())),
+///         |(agent, _)| Ok(Some(Entrant::new(agent.id(), 0, 0.5, year.draws(agent).uniform()))),
 ///         |(_, works), chosen, (): &mut ()| works.0 = chosen,
 ///     )
 /// }
@@ -137,13 +136,14 @@ impl FromWorld for Scratch {
 }
 
 impl Align<'_, '_> {
-    /// Makes each selected agent an [`Entrant`], chooses in every cell, then tells each agent
-    /// whether it was chosen. `outcome` can add to a result, as in [`Selection::gather`].
-    pub fn choose<D: SweepData, K: Fn(D::Row<'_>) -> bool + Sync, G: Gather>(
+    /// Asks each selected agent for its [`Entrant`], if it takes part; chooses in every cell; then
+    /// tells each who took part whether it was chosen. `outcome` can add to a result, as in
+    /// [`Selection::gather`].
+    pub fn choose<D: SweepData, K: Filter<D>, G: Gather>(
         &mut self,
         cells: Cells,
         mut selection: Selection<D, K>,
-        entrant: impl Fn(D::Row<'_>) -> Result<Entrant> + Sync,
+        entrant: impl Fn(D::Row<'_>) -> Result<Option<Entrant>> + Sync,
         outcome: impl Fn(D::Row<'_>, bool, &mut G) + Sync,
     ) -> Result<G> {
         let threads = selection.wants_threads();
@@ -151,9 +151,11 @@ impl Align<'_, '_> {
         let jobs = selection.parts.iter_mut().zip(&mut self.scratch.0);
         gather(jobs.collect(), threads, |(rows, part)| {
             let mut seats = Vec::with_capacity(D::len(rows));
-            part.extras.clear();
-            visit_part::<D>(rows, &selection.keep, |row, data| {
-                seats.push(part.seat(row, entrant(data)?, &cells)?);
+            part.clear();
+            visit_part::<D, K>(rows, &selection.keep, |row, data| {
+                if let Some(entrant) = entrant(data)? {
+                    seats.push(part.seat(row, entrant, &cells)?);
+                }
                 Ok(())
             })?;
             part.sort(&seats, cells.cells.len());
@@ -167,8 +169,8 @@ impl Align<'_, '_> {
             let (mut gathered, mut rows) = (G::default(), D::reborrow(rows));
             for (cell, decided) in chosen.iter().enumerate() {
                 let chosen = &decided.chosen[decided.starts[number]..];
-                for (seat, &chosen) in part.cell(cell).iter().zip(chosen) {
-                    outcome(D::row(&mut rows, seat.row.into()), chosen, &mut gathered);
+                for (row, &chosen) in part.rows(cell).zip(chosen) {
+                    outcome(D::row(&mut rows, row), chosen, &mut gathered);
                 }
             }
             Ok(gathered)
@@ -223,150 +225,5 @@ impl Align<'_, '_> {
         let reports = reports.collect();
         self.alignments.0.insert(name, (now, reports));
         Ok(decided)
-    }
-}
-
-/// What every method needs of a candidate.
-#[derive(Clone, Copy)]
-struct Seat {
-    score: f64,
-    id: AgentId,
-    cell: u32,
-    /// Within its part.
-    row: u16,
-}
-
-/// The candidates from one part of a selection.
-#[derive(Default)]
-struct Part {
-    /// By cell.
-    seats: Vec<Seat>,
-    /// Where each cell's seats start, and then their number.
-    starts: Vec<usize>,
-    /// Probability and weight by row, up to the last that needs either.
-    extras: Vec<(f64, f64)>,
-}
-
-impl Part {
-    #[inline(always)]
-    fn seat(&mut self, row: u16, entrant: Entrant, cells: &Cells) -> Result<Seat, AlignError> {
-        let Entrant {
-            id,
-            cell,
-            probability,
-            draw,
-            weight,
-        } = entrant;
-        let owner = move || format!("agent {id} in `{}`", cells.name);
-        Quantity::Probability.check(probability, owner)?;
-        Quantity::Draw.check(draw, owner)?;
-        Quantity::Weight.check(weight, owner)?;
-        if cell >= cells.cells.len() {
-            let (owner, cells) = (owner(), cells.cells.len());
-            return Err(AlignError::NoTarget { owner, cell, cells });
-        }
-        if weight != 1.0 || cells.method.scales() {
-            self.extras.resize(row.into(), (0.0, 1.0));
-            self.extras.push((probability, weight));
-        }
-        Ok(Seat {
-            score: cells.method.score(probability, draw),
-            id,
-            cell: cell as u32,
-            row,
-        })
-    }
-
-    /// A counting sort.
-    fn sort(&mut self, seats: &[Seat], cells: usize) {
-        self.starts.clear();
-        self.starts.resize(cells + 2, 0);
-        for seat in seats {
-            self.starts[seat.cell as usize + 2] += 1;
-        }
-        for cell in 2..cells + 2 {
-            self.starts[cell] += self.starts[cell - 1];
-        }
-        self.seats.truncate(seats.len());
-        self.seats.reserve_exact(seats.len() - self.seats.len());
-        self.seats.extend(&seats[self.seats.len()..]);
-        for seat in seats {
-            let next = &mut self.starts[seat.cell as usize + 1];
-            self.seats[*next] = *seat;
-            *next += 1;
-        }
-    }
-
-    fn cell(&self, cell: usize) -> &[Seat] {
-        &self.seats[self.starts[cell]..self.starts[cell + 1]]
-    }
-}
-
-/// One cell's outcomes, part after part.
-struct Decided {
-    chosen: Vec<bool>,
-    /// Where each part's outcomes start.
-    starts: Vec<usize>,
-    report: Report,
-    /// `None` if no ranking was needed.
-    cutoff: Option<Cutoff>,
-}
-
-impl Decided {
-    fn new(
-        parts: &[Part],
-        cell: usize,
-        method: Method,
-        target: Target,
-        reused: Option<Cutoff>,
-    ) -> Result<Self, AlignError> {
-        let count = parts.iter().map(|part| part.cell(cell).len()).sum();
-        let (mut entries, mut ids) = (Vec::with_capacity(count), Vec::with_capacity(count));
-        let (mut starts, mut probabilities, mut weights) = (Vec::new(), Vec::new(), Vec::new());
-        let has_extras = parts.iter().any(|part| !part.extras.is_empty());
-        for part in parts {
-            let (seats, start) = (part.cell(cell), ids.len());
-            starts.push(start);
-            ids.extend(seats.iter().map(|seat| seat.id));
-            let scores = seats.iter().map(|seat| seat.score).zip(start..);
-            entries.extend(scores.map(|(score, row)| Entry { score, row }));
-            for seat in seats.iter().take_while(|_| has_extras) {
-                let extras = part.extras.get(usize::from(seat.row));
-                let &(probability, weight) = extras.unwrap_or(&(0.0, 1.0));
-                probabilities.push(probability);
-                weights.push(weight);
-            }
-        }
-        let rows = Rows {
-            ids: &ids,
-            probabilities: &probabilities,
-            weights: &weights,
-        };
-        let admits =
-            reused.map(|cutoff| move |entry: &Entry, &id: &_| cutoff.admits(entry.score, id));
-        let admits = admits
-            .as_ref()
-            .map(|admits| admits as &dyn Fn(&Entry, &AgentId) -> bool);
-        let (taken, report) = rows.choose(method, target, admits, &mut entries)?;
-
-        let mut chosen = vec![false; count];
-        for entry in &entries[..taken] {
-            chosen[entry.row] = true;
-        }
-        let rank = |a: &&Entry, b: &&Entry| rows.rank(a, b);
-        let edge = match taken {
-            _ if method.scales() || target.outcome_of_all().is_some() => None,
-            0 => entries.iter().min_by(rank),
-            _ => entries[..taken].iter().max_by(rank),
-        };
-        Ok(Self {
-            chosen,
-            starts,
-            report,
-            cutoff: edge.map(|entry| Cutoff {
-                score: entry.score,
-                last: (taken > 0).then(|| ids[entry.row]),
-            }),
-        })
     }
 }

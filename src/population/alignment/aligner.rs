@@ -119,16 +119,10 @@ impl<'a, Id: Ord + Copy + Debug, Payload: Copy> Round<'a, Id, Payload> {
             probability,
             draw,
         } = candidate;
-        let numbers = [
-            (Quantity::Probability, probability),
-            (Quantity::Draw, draw),
-            (Quantity::Weight, weight),
-        ];
+        let numbers = [probability, draw, weight];
         let aligner = &mut *self.aligner;
         let (true, Some((_, entries))) = (
-            numbers
-                .iter()
-                .all(|&(quantity, value)| quantity.allows(value)),
+            Quantity::allow_candidate(numbers),
             aligner.cells.get_mut(cell),
         ) else {
             return self.refuse(id, cell, numbers);
@@ -147,20 +141,13 @@ impl<'a, Id: Ord + Copy + Debug, Payload: Copy> Round<'a, Id, Payload> {
     }
 
     #[cold]
-    fn refuse(&mut self, id: Id, cell: usize, numbers: [(Quantity, f64); 3]) {
+    fn refuse(&mut self, id: Id, cell: usize, numbers: [f64; 3]) {
         if self.fault.as_ref().is_some_and(|fault| fault.0 < id) {
             return;
         }
         let owner = || format!("candidate {id:?}");
         let cells = self.aligner.cells.len();
-        let error = numbers
-            .into_iter()
-            .find_map(|(quantity, value)| quantity.check(value, owner).err())
-            .unwrap_or_else(|| AlignError::NoTarget {
-                owner: owner(),
-                cell,
-                cells,
-            });
+        let error = AlignError::of_candidate(owner, numbers, cell, cells);
         self.fault = Some((id, error));
     }
 
@@ -174,7 +161,7 @@ impl<'a, Id: Ord + Copy + Debug, Payload: Copy> Round<'a, Id, Payload> {
         for (number, (target, entries)) in aligner.cells.iter_mut().enumerate() {
             target.check(|| format!("cell {number}"))?;
             let rows = Rows {
-                ids: &aligner.ids,
+                ids: &|row| aligner.ids[row],
                 probabilities: &aligner.probabilities,
                 weights: &aligner.weights,
             };

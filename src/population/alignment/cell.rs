@@ -14,7 +14,8 @@ pub(super) struct Entry {
 
 /// The rest of the candidates, by row.
 pub(super) struct Rows<'a, Id> {
-    pub ids: &'a [Id],
+    /// Asked only about ties.
+    pub ids: &'a dyn Fn(usize) -> Id,
     pub probabilities: &'a [f64],
     /// Rows past the end weigh 1.
     pub weights: &'a [f64],
@@ -26,7 +27,7 @@ impl<Id: Ord> Rows<'_, Id> {
         &self,
         method: Method,
         target: Target,
-        admits: Option<&dyn Fn(&Entry, &Id) -> bool>,
+        admits: Option<&dyn Fn(&Entry) -> bool>,
         entries: &mut [Entry],
     ) -> Result<(usize, Report), AlignError> {
         let weighted = !self.weights.is_empty() && entries.iter().any(|e| self.weight(e) != 1.0);
@@ -44,9 +45,7 @@ impl<Id: Ord> Rows<'_, Id> {
         let chosen = match target.outcome_of_all() {
             Some(false) => 0,
             Some(true) => entries.len(),
-            None if let Some(admits) = admits => {
-                to_front(entries, |_, e| admits(e, &self.ids[e.row]))
-            }
+            None if let Some(admits) = admits => to_front(entries, |_, e| admits(e)),
             None if method.scales() => self.scale_and_draw(method, goal, entries)?,
             None if method == Method::Resampling => {
                 let possible = to_front(entries, |_, e| e.score > f64::NEG_INFINITY);
@@ -69,7 +68,7 @@ impl<Id: Ord> Rows<'_, Id> {
     pub fn rank(&self, a: &Entry, b: &Entry) -> Ordering {
         // Shaped so that only the rare tie branches.
         if a.score == b.score {
-            self.ids[a.row].cmp(&self.ids[b.row])
+            (self.ids)(a.row).cmp(&(self.ids)(b.row))
         } else if a.score > b.score {
             Ordering::Less
         } else {

@@ -13,6 +13,7 @@ mod align;
 mod aligner;
 mod cell;
 mod method;
+mod parts;
 mod record;
 mod scaling;
 mod shift;
@@ -126,6 +127,25 @@ pub enum AlignError {
     },
 }
 
+impl AlignError {
+    /// What is wrong with a candidate whose numbers or cell were refused.
+    #[cold]
+    fn of_candidate(
+        owner: impl Fn() -> String,
+        numbers: [f64; 3],
+        cell: usize,
+        cells: usize,
+    ) -> Self {
+        (Quantity::OF_CANDIDATE.into_iter().zip(numbers))
+            .find_map(|(quantity, value)| quantity.check(value, &owner).err())
+            .unwrap_or_else(|| Self::NoTarget {
+                owner: owner(),
+                cell,
+                cells,
+            })
+    }
+}
+
 /// The kinds of number that alignment checks.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
@@ -147,6 +167,13 @@ pub enum Quantity {
 }
 
 impl Quantity {
+    const OF_CANDIDATE: [Self; 3] = [Self::Probability, Self::Draw, Self::Weight];
+
+    #[inline(always)]
+    fn allow_candidate(numbers: [f64; 3]) -> bool {
+        (0..3).all(|place| Self::OF_CANDIDATE[place].allows(numbers[place]))
+    }
+
     #[inline]
     fn allows(self, value: f64) -> bool {
         match self {

@@ -49,6 +49,7 @@ pub struct Adjustments(pub(super) BTreeMap<(String, u64), BTreeMap<String, Cutof
 impl Adjustments {
     /// Keeps this run's adjustments for any scenario that follows it. Call it while building.
     pub fn offer(sim: &mut Simulation) {
+        sim.world_mut().init_resource::<Alignments>();
         sim.insert_resource(Self::default());
         sim.saving().state::<Self>();
         Handover::offer::<Self>(sim);
@@ -64,7 +65,7 @@ pub(super) struct Cutoff {
 }
 
 impl Cutoff {
-    pub fn admits(self, score: f64, id: AgentId) -> bool {
-        score > self.score || (score == self.score && Some(id) <= self.last)
+    pub fn admits(self, score: f64, id: impl FnOnce() -> AgentId) -> bool {
+        score > self.score || (score == self.score && Some(id()) <= self.last)
     }
 }

@@ -4,6 +4,7 @@
 //! children are lists threaded through those fields. These hold after every change, despawns
 //! included: each link leads to someone alive, partners name each other, and no household is empty.
 
+mod household;
 mod relink;
 
 use bevy_ecs::{
@@ -13,8 +14,8 @@ use bevy_ecs::{
 };
 use serde::{Deserialize, Serialize};
 
-use crate::random::Key;
-pub use relink::{HouseholdIds, Relink};
+pub use household::{Home, Household, Households};
+pub use relink::Relink;
 
 /// An entity in half the room. It needs no generation, since a list never outlives its members.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -49,7 +50,7 @@ impl Default for Slot {
 pub struct Links {
     partner: Option<Entity>,
     mother: Option<Entity>,
-    household: Option<Entity>,
+    household: Option<Home>,
     /// A household's members form a ring, unless there is only one.
     next_member: Slot,
     previous_member: Slot,
@@ -70,9 +71,9 @@ impl Links {
         self.mother
     }
 
-    /// The entity of the person's [`Household`].
+    /// The person's household, to be found among [`Households`].
     #[inline]
-    pub fn household(&self) -> Option<Entity> {
+    pub fn household(&self) -> Option<Home> {
         self.household
     }
 
@@ -83,68 +84,20 @@ impl Links {
     }
 }
 
-/// A household. Its entity can hold components of the model's own, and ends with its last member.
-///
-/// `&Household` keys draws as `&Agent` does.
-#[derive(Component, Debug, Serialize, Deserialize)]
-#[component(on_remove = relink::household_ends)]
-pub struct Household {
-    id: u64,
-    key: Key,
-    first_member: Slot,
-    size: u32,
-}
-
-impl Household {
-    /// An empty household from data, which is about to be given its members.
-    pub(super) fn with_id(id: u64) -> Self {
-        // No child is born at this time, so no agent has this key.
-        Self::new(id, Key::new(id).child(-1.0, 0))
-    }
-
-    fn new(id: u64, key: Key) -> Self {
-        Self {
-            id,
-            key,
-            first_member: Slot::NONE,
-            size: 0,
-        }
-    }
-
-    /// The household's number, which is never reused. Households are numbered apart from agents.
-    #[inline]
-    pub fn id(&self) -> u64 {
-        self.id
-    }
-
-    /// How many members it has.
-    #[inline]
-    pub fn size(&self) -> usize {
-        self.size as usize
-    }
-}
-
-impl From<&Household> for Key {
-    #[inline]
-    fn from(household: &Household) -> Self {
-        household.key
-    }
-}
-
 /// Lists a household's members and a mother's children, for aggregates over them.
 ///
 /// The lists' order follows from the order in which links were made, and not from storage.
 #[derive(SystemParam)]
 pub struct Kin<'w, 's> {
     links: Query<'w, 's, &'static Links>,
-    households: Query<'w, 's, &'static Household>,
+    households: Option<Res<'w, Households>>,
     entities: &'w Entities,
 }
 
 impl Kin<'_, '_> {
     /// The members of a household, in the order in which they joined it.
-    pub fn members(&self, household: impl Into<Option<Entity>>) -> impl Iterator<Item = Entity> {
-        let household = household.into().and_then(|it| self.households.get(it).ok());
+    pub fn members(&self, home: impl Into<Option<Home>>) -> impl Iterator<Item = Entity> {
+        let household = self.households.as_ref().and_then(|all| all.get(home));
         let (first, size) = household.map_or((Slot::NONE, 0), |it| (it.first_member, it.size()));
         self.follow(first, |links| links.next_member).take(size)
     }

@@ -1,19 +1,12 @@
 //! Changing links, so that both ends always agree.
 
 use bevy_ecs::{lifecycle::HookContext, prelude::*, world::DeferredWorld};
-use serde::{Deserialize, Serialize};
 
-use super::{Household, Links, Slot};
-use crate::kernel::{Agent, Sim};
-
-/// Counts households, to number new ones. It is part of a run's state.
-#[derive(Resource, Debug, Default, Serialize, Deserialize)]
-pub struct HouseholdIds {
-    pub(in crate::population) next: u64,
-}
+use super::{Home, Households, Links, Slot};
+use crate::kernel::{Agent, Sim, prefetch_whole};
 
 /// Changes links. In a loop over agents, call it within
-/// [`Changes::queue`](crate::kernel::Changes::queue), so that the changes are made in id order.
+/// [`Changes::queue_for`](crate::kernel::Changes::queue_for), so that the changes are made in id order.
 ///
 /// An earlier change may have despawned someone, so a change that names a person or household that
 /// is gone does nothing.
@@ -26,7 +19,7 @@ pub struct HouseholdIds {
 /// let [ann, bo] = [(); 2].map(|()| sim.spawn(Links::default()));
 /// let world = sim.world_mut();
 /// world.pair(ann, bo);
-/// world.found_household(&[ann, bo], ());
+/// world.found_household(&[ann, bo]);
 ///
 /// world.despawn(bo);
 /// let ann = world.links(ann).unwrap();
@@ -34,7 +27,7 @@ pub struct HouseholdIds {
 /// ```
 ///
 /// # Panics
-/// Every method, if it is given a living entity that lacks [`Links`], or [`Household`].
+/// Every method, if it is given a living entity that lacks [`Links`].
 pub trait Relink {
     /// A person's links, unless the person is gone.
     fn links(&self, person: Entity) -> Option<&Links>;
@@ -48,12 +41,19 @@ pub trait Relink {
     /// Gives a child a mother, in place of any other.
     fn set_mother(&mut self, child: Entity, mother: Entity);
 
-    /// Moves a person into a household, or out of all households for `None`.
-    fn move_to(&mut self, person: Entity, household: impl Into<Option<Entity>>);
+    /// Spawns `bundle` as a child of `mother`, who must be an [`Agent`], in her household.
+    fn give_birth(&mut self, mother: Entity, bundle: impl Bundle) -> Option<Entity>;
 
-    /// Moves people to a new household that also holds `bundle`, and returns it. Its draws follow
-    /// from its first member, who must be an [`Agent`], and from the moment.
-    fn found_household(&mut self, members: &[Entity], bundle: impl Bundle) -> Option<Entity>;
+    /// Moves a person into a household, or out of all households for `None`.
+    fn move_to(&mut self, person: Entity, home: impl Into<Option<Home>>);
+
+    /// Moves people to a new household. Its draws follow from its first member, who must be an
+    /// [`Agent`], and from the moment.
+    fn found_household(&mut self, members: &[Entity]) -> Option<Home>;
+
+    /// Gives a household components of the model's own. Returns the entity that holds them beside
+    /// the household's [`Home`], and that ends with it.
+    fn furnish(&mut self, home: Home, bundle: impl Bundle) -> Option<Entity>;
 }
 
 impl Relink for World {
@@ -85,55 +85,68 @@ impl Relink for World {
 
     fn set_mother(&mut self, child: Entity, mother: Entity) {
         assert!(child != mother, "a person cannot be their own mother");
-        let (Some(&old), Some(_)) = (
-            self.links(child).map(Place::of).as_ref(),
-            self.links(mother),
-        ) else {
+        let (Some(old), Some(_)) = (self.links(child).map(Place::of), self.links(mother)) else {
             return;
         };
         let mut editor = Editor(self.into());
         editor.leave_mother(child, old);
-        let sibling = std::mem::replace(&mut editor.links(mother).last_child, Slot::of(child));
-        let links = editor.links(child);
-        (links.mother, links.previous_sibling) = (Some(mother), sibling);
+        editor.join_mother(child, mother);
     }
 
-    fn move_to(&mut self, person: Entity, household: impl Into<Option<Entity>>) {
-        let household = household.into();
+    fn give_birth(&mut self, mother: Entity, bundle: impl Bundle) -> Option<Entity> {
+        let home = self.links(mother)?.household;
+        let parent = *self.get::<Agent>(mother).expect("a mother is an `Agent`");
+        let agent = Sim::of(self).child_of(&parent);
+        let child = self.spawn((agent, Links::default(), bundle)).id();
+        let mut editor = Editor(self.into());
+        editor.join_mother(child, mother);
+        editor.join_household(child, home);
+        Some(child)
+    }
+
+    fn move_to(&mut self, person: Entity, home: impl Into<Option<Home>>) {
+        let home = home.into();
         let Some(old) = self.links(person).map(Place::of) else {
             return;
         };
-        let is_gone = |household| !self.entities().contains_spawned(household);
-        if old.household == household || household.is_some_and(is_gone) {
+        let has_ended = |home| self.resource::<Households>().get(home).is_none();
+        if old.household == home || home.is_some_and(has_ended) {
             return;
         }
         let mut editor = Editor(self.into());
         let emptied = editor.leave_household(person, old);
-        editor.join_household(person, household);
+        editor.join_household(person, home);
         if let Some(emptied) = emptied {
             self.despawn(emptied);
         }
     }
 
-    fn found_household(&mut self, members: &[Entity], bundle: impl Bundle) -> Option<Entity> {
-        let (founder, home) =
+    fn found_household(&mut self, members: &[Entity]) -> Option<Home> {
+        let (founder, old) =
             (members.iter()).find_map(|&person| Some((person, self.links(person)?.household)))?;
         let founder = self.get::<Agent>(founder);
-        let mut key = founder.expect("a household's founder is an `Agent`").key();
+        let key = founder.expect("a household's founder is an `Agent`").key();
         let now = Sim::of(self).now().get();
+        let households = self.get_resource_or_init::<Households>().into_inner();
         // No parent has this many children at once, so no agent has this key.
-        key = key.child(now, u32::MAX);
-        if home.is_some_and(|home| self.get::<Household>(home).is_some_and(|it| it.key == key)) {
+        let mut key = key.child(now, u32::MAX);
+        if households.get(old).is_some_and(|old| old.key == key) {
             key = key.child(now, u32::MAX);
         }
-        let ids = self.get_resource_or_init::<HouseholdIds>().into_inner();
-        let household = Household::new(ids.next, key);
-        ids.next += 1;
-        let household = self.spawn((household, bundle)).id();
+        let home = households.add(households.next_id, key);
         for &person in members {
-            self.move_to(person, household);
+            self.move_to(person, home);
         }
-        Some(household)
+        Some(home)
+    }
+
+    fn furnish(&mut self, home: Home, bundle: impl Bundle) -> Option<Entity> {
+        if let Some(entity) = self.resource::<Households>().get(home)?.entity {
+            return Some(self.entity_mut(entity).insert(bundle).id());
+        }
+        let entity = Some(self.spawn((home, bundle)).id());
+        self.resource_mut::<Households>().get_mut(home)?.entity = entity;
+        entity
     }
 }
 
@@ -142,7 +155,7 @@ const NO_LINKS: &str = "a linked person needs the component `Links`";
 /// Where a person stands in the lists of others.
 #[derive(Clone, Copy)]
 struct Place {
-    household: Option<Entity>,
+    household: Option<Home>,
     next_member: Slot,
     previous_member: Slot,
     mother: Option<Entity>,
@@ -177,20 +190,20 @@ impl Editor<'_> {
         Some(self.links(person))
     }
 
-    fn household(&mut self, household: Entity) -> &mut Household {
-        let household = self.0.get_mut::<Household>(household);
-        (household.expect("only a `Household` has members")).into_inner()
+    fn households(&mut self) -> &mut Households {
+        self.0.resource_mut::<Households>().into_inner()
     }
 
-    /// Leaves the person's own links as they were. Returns the household if it is now empty.
+    /// Leaves the person's own links as they were. Returns the entity of a household that ends.
     fn leave_household(&mut self, person: Entity, place: Place) -> Option<Entity> {
-        let household = self.household(place.household?);
+        let (home, households) = (place.household?, self.households());
+        let household = households.get_mut(home)?;
         household.size -= 1;
         if household.first_member == Slot::of(person) {
             household.first_member = place.next_member;
         }
         let (next, previous) = match household.size {
-            0 => return place.household,
+            0 => return households.end(home),
             1 => (Slot::NONE, Slot::NONE),
             _ => (place.next_member, place.previous_member),
         };
@@ -199,10 +212,9 @@ impl Editor<'_> {
         None
     }
 
-    fn join_household(&mut self, person: Entity, household: Option<Entity>) {
+    fn join_household(&mut self, person: Entity, home: Option<Home>) {
         let (newcomer, mut first, mut last) = (Slot::of(person), Slot::NONE, Slot::NONE);
-        if let Some(household) = household {
-            let household = self.household(household);
+        if let Some(household) = home.and_then(|home| self.households().get_mut(home)) {
             household.size += 1;
             first = household.first_member;
             if first == Slot::NONE {
@@ -218,7 +230,13 @@ impl Editor<'_> {
             }
         }
         let links = self.links(person);
-        (links.household, links.next_member, links.previous_member) = (household, first, last);
+        (links.household, links.next_member, links.previous_member) = (home, first, last);
+    }
+
+    fn join_mother(&mut self, child: Entity, mother: Entity) {
+        let sibling = std::mem::replace(&mut self.links(mother).last_child, Slot::of(child));
+        let links = self.links(child);
+        (links.mother, links.previous_sibling) = (Some(mother), sibling);
     }
 
     /// Leaves the child's own links as they were.
@@ -250,12 +268,38 @@ pub(super) fn person_ends(world: DeferredWorld, HookContext { entity, .. }: Hook
     }
 }
 
-/// A household that is despawned with members leaves them without one.
-pub(super) fn household_ends(world: DeferredWorld, HookContext { entity, .. }: HookContext) {
-    let mut editor = Editor(world);
-    let mut member = editor.household(entity).first_member;
-    while let Some(links) = editor.at(member) {
-        (links.household, links.previous_member) = (None, Slot::NONE);
-        member = std::mem::take(&mut links.next_member);
+/// The household goes on without components.
+pub(super) fn household_entity_ends(
+    mut world: DeferredWorld,
+    HookContext { entity, .. }: HookContext,
+) {
+    let home = world.get::<Home>(entity).copied();
+    let household = home.and_then(|home| {
+        let households = world.get_resource_mut::<Households>()?;
+        households.into_inner().get_mut(home)
+    });
+    if let Some(household) = household {
+        household.entity.take_if(|own| *own == entity);
+    }
+}
+
+/// Fetches the links that may change along with these people's, and lists their partners.
+pub(super) fn reach(world: &World, people: &[Entity], partners: &mut Vec<Entity>) {
+    let households = world.get_resource::<Households>();
+    let mut slots = Vec::with_capacity(3 * people.len());
+    for links in people.iter().filter_map(|&it| world.get::<Links>(it)) {
+        if let (Some(households), Some(home)) = (households, links.household) {
+            households.prefetch(home);
+        }
+        partners.extend(links.partner);
+        let neighbours = [links.next_member, links.previous_member, links.last_child];
+        slots.extend(neighbours.into_iter().filter(|&it| it != Slot::NONE));
+    }
+    // In a loop of their own, the look-ups overlap.
+    let neighbours = slots.iter().filter_map(|it| it.entity(world.entities()));
+    for neighbour in neighbours.collect::<Vec<_>>() {
+        if let Some(links) = world.get::<Links>(neighbour) {
+            prefetch_whole(links);
+        }
     }
 }

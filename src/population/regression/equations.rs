@@ -5,6 +5,13 @@ use rand_distr::StandardNormal;
 
 use super::link::Link;
 
+/// A regressor that is 1 if the condition holds, and else 0. `f64::from` gives the same, but by a
+/// branch, which costs more than the rest of a score when it is mispredicted.
+#[inline]
+pub fn dummy(condition: bool) -> f64 {
+    [0.0, 1.0][usize::from(condition)]
+}
+
 /// A linear regression, or any score that is linear in its regressors.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Linear<const N: usize>(pub(super) [f64; N]);

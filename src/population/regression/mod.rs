@@ -23,5 +23,5 @@ mod equations;
 mod link;
 
 pub use coefficients::Coefficients;
-pub use equations::{Binary, Choice, Linear};
+pub use equations::{Binary, Choice, Linear, dummy};
 pub use link::{Link, logistic};

@@ -4,6 +4,8 @@ use bevy_ecs::{
     change_detection::ContiguousMut, component::Mutable, prelude::*, query::ContiguousQueryData,
 };
 
+use crate::kernel::prefetch_whole;
+
 /// What a query may hold to be [selected](super::Select) from: `Entity`, `&T`, `&mut T`, and
 /// tuples of up to six of those.
 pub trait SweepData: ContiguousQueryData {
@@ -21,6 +23,8 @@ pub trait SweepData: ContiguousQueryData {
     #[doc(hidden)]
     fn reborrow<'a>(slices: &'a mut Self::Slices<'_>) -> Self::Slices<'a>;
     #[doc(hidden)]
+    fn prefetch(slices: &Self::Slices<'_>, place: usize);
+    #[doc(hidden)]
     fn row<'a>(slices: &'a mut Self::Slices<'_>, place: usize) -> Self::Row<'a>;
 }
 
@@ -35,6 +39,11 @@ macro_rules! column {
         #[inline]
         fn split(slice: Self::Slices<'_>, at: usize) -> (Self::Slices<'_>, Self::Slices<'_>) {
             slice.$split(at)
+        }
+
+        #[inline]
+        fn prefetch(slice: &Self::Slices<'_>, place: usize) {
+            prefetch_whole(slice.as_ptr().wrapping_add(place));
         }
 
         #[inline]
@@ -116,6 +125,11 @@ macro_rules! tuple {
             #[inline]
             fn reborrow<'a>(slices: &'a mut Self::Slices<'_>) -> Self::Slices<'a> {
                 ($($data::reborrow(&mut slices.$at),)*)
+            }
+
+            #[inline]
+            fn prefetch(slices: &Self::Slices<'_>, place: usize) {
+                $($data::prefetch(&slices.$at, place);)*
             }
 
             #[inline]

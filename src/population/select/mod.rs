@@ -6,16 +6,20 @@
 
 mod data;
 mod gather;
+mod notes;
+
+use std::hint::black_box;
 
 use bevy_ecs::{prelude::*, query::ArchetypeFilter};
 
 pub use data::SweepData;
 pub use gather::Gather;
+pub use notes::{LinkTarget, Notes};
 
 /// Few enough rows that a part stays in a core's own cache.
 const PART_ROWS: usize = 8192;
-/// Rows are filtered this many at a time before any of them is visited.
-const BLOCK_ROWS: usize = 1024;
+/// How many visits ahead a row is fetched.
+const AHEAD: usize = 32;
 /// With fewer parts than this, waking threads costs more than it saves.
 const PARTS_FOR_THREADS: usize = 8;
 
@@ -56,13 +60,16 @@ pub trait Select<D: SweepData> {
     fn among<K: Fn(D::Row<'_>) -> bool + Sync>(&mut self, keep: K) -> Selection<'_, D, K>;
 
     /// All the agents that the query matches.
-    fn everyone(&mut self) -> Selection<'_, D, impl Fn(D::Row<'_>) -> bool + Sync> {
-        self.among(|_| true)
-    }
+    fn everyone(&mut self) -> Selection<'_, D, Everyone>;
 }
 
 impl<D: SweepData, F: ArchetypeFilter> Select<D> for Query<'_, '_, D, F> {
     fn among<K: Fn(D::Row<'_>) -> bool + Sync>(&mut self, keep: K) -> Selection<'_, D, K> {
+        let parts = self.everyone().parts;
+        Selection { parts, keep }
+    }
+
+    fn everyone(&mut self) -> Selection<'_, D, Everyone> {
         let tables = (self.contiguous_iter_mut())
             .expect("a selection needs components that are stored in tables, not sparse sets");
         let mut parts = Vec::new();
@@ -75,7 +82,37 @@ impl<D: SweepData, F: ArchetypeFilter> Select<D> for Query<'_, '_, D, F> {
                 parts.push(part);
             }
         }
+        let keep = Everyone;
         Selection { parts, keep }
+    }
+}
+
+/// Decides who is in a [`Selection`]: a test of an agent's data, or [`Everyone`].
+pub trait Filter<D: SweepData>: Sync {
+    #[doc(hidden)]
+    const KEEPS_ALL: bool;
+    #[doc(hidden)]
+    fn keeps(&self, row: D::Row<'_>) -> bool;
+}
+
+impl<D: SweepData, F: Fn(D::Row<'_>) -> bool + Sync> Filter<D> for F {
+    const KEEPS_ALL: bool = false;
+
+    #[inline(always)]
+    fn keeps(&self, row: D::Row<'_>) -> bool {
+        self(row)
+    }
+}
+
+/// The [`Filter`] of [`Select::everyone`].
+#[derive(Clone, Copy, Debug)]
+pub struct Everyone;
+
+impl<D: SweepData> Filter<D> for Everyone {
+    const KEEPS_ALL: bool = true;
+
+    fn keeps(&self, _: D::Row<'_>) -> bool {
+        true
     }
 }
 
@@ -86,7 +123,7 @@ pub struct Selection<'q, D: SweepData, K> {
     pub(super) keep: K,
 }
 
-impl<D: SweepData, K: Fn(D::Row<'_>) -> bool + Sync> Selection<'_, D, K> {
+impl<D: SweepData, K: Filter<D>> Selection<'_, D, K> {
     /// Visits each agent, to change its own components.
     pub fn for_each(self, visit: impl Fn(D::Row<'_>) + Sync) {
         let visited = self.gather(|row, (): &mut ()| {
@@ -105,24 +142,9 @@ impl<D: SweepData, K: Fn(D::Row<'_>) -> bool + Sync> Selection<'_, D, K> {
         let threads = self.wants_threads();
         gather(self.parts.iter_mut().collect(), threads, |part| {
             let mut gathered = G::default();
-            visit_part::<D>(part, &self.keep, |_, row| visit(row, &mut gathered))?;
+            visit_part::<D, K>(part, &self.keep, |_, row| visit(row, &mut gathered))?;
             Ok(gathered)
         })
-    }
-
-    /// How many of the agents link to each entity, such as the children in each household. For
-    /// most of a large population, this is several times quicker than asking [`Kin`](super::Kin).
-    pub fn count_by(self, link: impl Fn(D::Row<'_>) -> Option<Entity> + Sync) -> Counts {
-        let targets = self.gather(|row, targets: &mut Vec<u32>| {
-            targets.extend(link(row).map(Entity::index_u32));
-            Ok(())
-        });
-        let targets = targets.expect("no visit fails");
-        let mut counts = vec![0; targets.iter().max().map_or(0, |&last| last as usize + 1)];
-        for target in targets {
-            counts[target as usize] += 1;
-        }
-        Counts(counts)
     }
 
     pub(super) fn wants_threads(&self) -> bool {
@@ -130,42 +152,38 @@ impl<D: SweepData, K: Fn(D::Row<'_>) -> bool + Sync> Selection<'_, D, K> {
     }
 }
 
-/// A count for each entity, from [`Selection::count_by`]. It holds until entities are despawned.
-#[derive(Debug)]
-pub struct Counts(Vec<u32>);
-
-impl Counts {
-    /// How many linked to this entity. Nobody counts as linking to `None`.
-    #[inline]
-    pub fn of(&self, entity: impl Into<Option<Entity>>) -> u32 {
-        let count = |entity: Entity| self.0.get(entity.index_u32() as usize).copied();
-        entity.into().and_then(count).unwrap_or(0)
-    }
-}
-
 /// Visits the rows of a part that are kept, each with its place in the part.
-///
-/// With no mispredicted test between two visits, their cache misses overlap as well.
 #[inline(always)]
-pub(super) fn visit_part<D: SweepData>(
+pub(super) fn visit_part<D: SweepData, K: Filter<D>>(
     part: &mut D::Slices<'_>,
-    keep: &impl Fn(D::Row<'_>) -> bool,
+    keep: &K,
     mut visit: impl FnMut(u16, D::Row<'_>) -> Result,
 ) -> Result {
     const { assert!(PART_ROWS <= 1 << 16) };
-    let rows = D::len(part);
+    let rows = D::len(part).min(PART_ROWS);
     // A local whose slices all have one known length needs one bounds check, and no reloading.
     let (mut part, _) = D::split(D::reborrow(part), rows);
-    let mut kept = [0; BLOCK_ROWS];
-    for start in (0..rows).step_by(BLOCK_ROWS) {
-        let mut count = 0;
-        for place in start..rows.min(start + BLOCK_ROWS) {
-            kept[count % BLOCK_ROWS] = place as u16;
-            count += usize::from(keep(D::row(&mut part, place)));
-        }
-        for &place in &kept[..count] {
-            visit(place, D::row(&mut part, place.into()))?;
-        }
+    if K::KEEPS_ALL {
+        return (0..rows).try_for_each(|place| {
+            // The processor fetches ahead by itself only those columns that every visit reads.
+            if size_of::<D::Row<'_>>() > size_of::<Entity>() {
+                D::prefetch(&part, place + 2 * AHEAD);
+            }
+            visit(place as u16, D::row(&mut part, place))
+        });
+    }
+    let (mut kept, mut count) = ([0; PART_ROWS + AHEAD], 0);
+    for place in 0..rows {
+        kept[count % PART_ROWS] = place as u16;
+        count += usize::from(keep.keeps(D::row(&mut part, place)));
+    }
+    // The processor cannot foresee which rows are kept, so it is told.
+    for &place in &kept[..AHEAD] {
+        D::prefetch(&part, place.into());
+    }
+    for (&place, &later) in kept[..count].iter().zip(&kept[AHEAD..]) {
+        D::prefetch(&part, later.into());
+        visit(place, D::row(&mut part, place.into()))?;
     }
     Ok(())
 }
@@ -181,7 +199,7 @@ pub(super) fn gather<J: Send, G: Gather>(
         Ok(all)
     };
     // Called from two places, but the loop inside must be compiled only once to be inlined.
-    let work: &(dyn Fn(J) -> Result<G> + Sync) = std::hint::black_box(&work);
+    let work: &(dyn Fn(J) -> Result<G> + Sync) = black_box(&work);
     #[cfg(feature = "threads")]
     if threads && rayon::current_num_threads() > 1 {
         use rayon::prelude::*;

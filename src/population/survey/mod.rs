@@ -55,9 +55,9 @@ pub struct Survey<P, H = NoColumns> {
 #[derive(Debug)]
 struct Respondent<P> {
     id: u64,
-    unit: usize,
-    partner: Option<usize>,
-    mother: Option<usize>,
+    unit: u32,
+    partner: Option<u32>,
+    mother: Option<u32>,
     weight: f64,
     row: P,
 }

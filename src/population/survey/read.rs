@@ -53,21 +53,28 @@ struct Layout {
 }
 
 /// Household, partner and mother.
-type Linked<T> = [Option<T>; 3];
+type Linked<T> = [T; 3];
 
 /// A table's rows in id order.
 struct Table<T> {
     origin: Origin,
     lines: Vec<Line<T>>,
-    places: FxHashMap<u64, usize>,
+    places: FxHashMap<u64, u32>,
 }
 
 struct Line<T> {
     number: u64,
     id: u64,
-    links: Linked<u64>,
+    /// Negative for nobody, which takes half the room of `None`.
+    links: Linked<i64>,
     weight: f64,
     row: T,
+}
+
+impl<T> Line<T> {
+    fn links(&self) -> Linked<Option<u64>> {
+        self.links.map(|id| id.try_into().ok())
+    }
 }
 
 impl SurveyFiles {
@@ -153,32 +160,30 @@ impl SurveyFiles {
         if households.is_none() && blank().is_none() {
             return misuse("there is no table of households to read; name one");
         }
-        let (mut people, left_out) = self.link(people, households.as_ref())?;
-
-        let mut members: Vec<_> = (0..people.len()).collect();
-        members.sort_by_key(|&person| people[person].0);
+        let read = people.lines.len();
+        let (mut people, mut members) = self.link(people, households.as_ref())?;
+        members.sort_unstable();
         let mut rows = households.into_iter().flat_map(|table| table.lines);
         let has_weights = self
             .households
             .as_ref()
             .is_some_and(|it| it.weight.is_some());
-        let unit_ids: Vec<_> = people.iter().map(|person| person.0).collect();
         let mut units = Vec::new();
-        for members in members.chunk_by(|&a, &b| unit_ids[a] == unit_ids[b]) {
-            let id = unit_ids[members[0]];
+        for members in members.chunk_by(|a, b| a.0 == b.0) {
+            let id = members[0].0;
             let line = rows.find(|line| line.id == id);
             let weight = match (&line, self.people.weight) {
                 (Some(line), _) if has_weights => line.weight,
                 (_, None) => 1.0,
                 (_, Some(_)) => {
-                    let weights = members.iter().map(|&person| people[person].1.weight);
+                    let weights = members.iter().map(|&(_, person)| people[person].weight);
                     weights.sum::<Sum>().value() / members.len() as f64
                 }
             };
-            for &person in members {
-                people[person].1.unit = units.len();
+            for &(_, person) in members {
+                people[person].unit = units.len() as u32;
                 if self.people.weight.is_none() {
-                    people[person].1.weight = weight;
+                    people[person].weight = weight;
                 }
             }
             let row = line.map(|line| line.row).or_else(&blank);
@@ -186,25 +191,25 @@ impl SurveyFiles {
             units.push(Unit { id, weight, row });
         }
         Ok(Survey {
-            people: people.into_iter().map(|(_, person)| person).collect(),
+            left_out: read - people.len(),
+            people,
             units,
             has_households: ids.household.is_some(),
-            left_out,
         })
     }
 
-    /// Those who stay, each with the id of their unit, and how many were left out.
+    /// Those who stay, and each one's unit's id with their place.
     fn link<P, H>(
         &self,
         people: Table<P>,
         households: Option<&Table<H>>,
-    ) -> Result<(Vec<(u64, Respondent<P>)>, usize), ReadError> {
+    ) -> Result<(Vec<Respondent<P>>, Vec<(u64, usize)>), ReadError> {
         let mut links = Vec::with_capacity(people.lines.len());
         for line in &people.lines {
             let refuse = |column: Option<&str>, problem: String| {
                 (people.origin).error_at(line.number, column.unwrap_or_default(), problem)
             };
-            let [household, partner, mother] = line.links;
+            let [household, partner, mother] = line.links();
             match (household, households) {
                 (None, _) if self.ids.household.is_some() => {
                     let problem = "this person has no household; give the id of one";
@@ -230,12 +235,12 @@ impl SurveyFiles {
             };
             let partner = partner.map(|id| find(self.ids.partner, id)).transpose()?;
             let mother = mother.map(|id| find(self.ids.mother, id)).transpose()?;
-            let stays = match partner.map(|partner| &people.lines[partner]) {
+            let stays = match partner.map(|partner| &people.lines[partner as usize]) {
                 None => true,
                 Some(other) if self.leaves_out_broken_couples => {
-                    other.links[..2] == [household, Some(line.id)]
+                    other.links()[..2] == [household, Some(line.id)]
                 }
-                Some(other) if other.links[1] == Some(line.id) => true,
+                Some(other) if other.links()[1] == Some(line.id) => true,
                 Some(other) => {
                     let problem = format!(
                         "{} in row {} does not name this person back; correct one of the two",
@@ -251,25 +256,31 @@ impl SurveyFiles {
         let places: Vec<_> = (links.iter())
             .map(|&(stays, ..)| stays.then(|| count.next()).flatten())
             .collect();
-        let staying = (people.lines.into_iter().zip(links)).filter(|(_, (stays, ..))| *stays);
-        let staying = staying.map(|(line, (_, partner, mother))| {
-            let couple = line.id.min(line.links[1].unwrap_or(line.id));
-            let person = Respondent {
+        let (mut links, mut members) = (links.into_iter(), Vec::with_capacity(places.len()));
+        // Collected in place.
+        let staying = people.lines.into_iter().filter_map(|line| {
+            let (_, partner, mother) = links.next().filter(|&(stays, ..)| stays)?;
+            let [household, partner_id, _] = line.links();
+            let couple = line.id.min(partner_id.unwrap_or(line.id));
+            members.push((household.unwrap_or(couple), members.len()));
+            Some(Respondent {
                 id: line.id,
                 unit: 0,
-                partner: partner.and_then(|partner| places[partner]),
-                mother: mother.and_then(|mother| places[mother]),
+                partner: partner.and_then(|partner| places[partner as usize]),
+                mother: mother.and_then(|mother| places[mother as usize]),
                 weight: line.weight,
                 row: line.row,
-            };
-            (line.links[0].unwrap_or(couple), person)
+            })
         });
-        Ok((staying.collect(), places.len() - count.start))
+        Ok((staying.collect(), members))
     }
 }
 
 impl Layout {
-    fn read<T: DeserializeOwned>(&self, links: Linked<&str>) -> Result<Table<T>, ReadError> {
+    fn read<T: DeserializeOwned>(
+        &self,
+        links: Linked<Option<&str>>,
+    ) -> Result<Table<T>, ReadError> {
         let [household, partner, mother] = links;
         let time = self.time.map(|_| TIME);
         let names = [Some(self.id), self.weight, time, household, partner, mother];
@@ -282,13 +293,12 @@ impl Layout {
             let mut line = Line {
                 number: row.number(),
                 id: cell(row, id)?.unwrap_or_default(),
-                links: [None; 3],
+                links: [-1; 3],
                 weight: cell(row, weight)?.unwrap_or(1.0),
                 row: value,
             };
             for (link, column) in line.links.iter_mut().zip(links) {
-                let id = cell::<Option<i64>>(row, column)?.flatten();
-                *link = id.and_then(|id| id.try_into().ok());
+                *link = cell::<Option<i64>>(row, column)?.flatten().unwrap_or(-1);
             }
             if i64::try_from(line.id).is_err() {
                 return Err(row.error(self.id, "the id is 2^63 or more; use smaller ids"));

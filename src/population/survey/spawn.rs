@@ -9,7 +9,7 @@ use super::{Survey, Unit};
 use crate::{
     kernel::{Agent, AgentId, Simulation},
     model::Invalid,
-    population::{Household, HouseholdIds, Links, Relink},
+    population::{Home, Household, Households, Links, Relink},
     random::Key,
 };
 
@@ -53,7 +53,7 @@ impl<P, H> Survey<P, H> {
         if scale <= 0.0 || !scale.is_finite() {
             return refuse(format!("the scale is {scale}"), "give a number above 0");
         }
-        let copies = |person: &super::Respondent<P>| size.copies(&self.units[person.unit]);
+        let copies = |person: &super::Respondent<P>| size.copies(&self.units[person.unit as usize]);
         let people: f64 = self.people.iter().map(copies).sum();
         if people > MAX_PEOPLE {
             let cause = format!("this makes {people:.0} people, and the limit is {MAX_PEOPLE}");
@@ -78,7 +78,7 @@ impl<P, H> Survey<P, H> {
         }
     }
 
-    /// Spawns the households, then the people in id order, each with an [`Agent`], [`Links`] and
+    /// Adds the households, and spawns the people in id order, each with an [`Agent`], [`Links`] and
     /// what `person` makes of the agent, its row and its weight. That weight is the survey's
     /// divided by the expected number of copies, so weighted totals stay the survey's.
     ///
@@ -90,26 +90,35 @@ impl<P, H> Survey<P, H> {
         size: Size,
         person: impl FnMut(&Agent, &P, f64) -> B,
     ) -> Result {
-        self.spawn_with_households(sim, size, person, |_, _, _| ())
+        self.spawn_people(sim, size, person).map(drop)
     }
 
-    /// As [`spawn`](Self::spawn), and each household also gets what `household` makes of it.
-    pub fn spawn_with_households<B, C>(
+    /// As [`spawn`](Self::spawn), and each household is also [given](Relink::furnish) what
+    /// `household` makes of it, its row and its weight.
+    pub fn spawn_with_households<B: Bundle<Effect: NoBundleEffect>, C: Bundle>(
+        &self,
+        sim: &mut Simulation,
+        size: Size,
+        person: impl FnMut(&Agent, &P, f64) -> B,
+        mut household: impl FnMut(&Household, &H, f64) -> C,
+    ) -> Result {
+        let (homes, world) = (self.spawn_people(sim, size, person)?, sim.world_mut());
+        for ((place, _), &home) in homes.each().zip(&homes.made) {
+            let (unit, made) = (&self.units[place], world.resource::<Households>().get(home));
+            let made = made.expect("it has members");
+            let bundle = household(made, &unit.row, unit.weight / size.copies(unit));
+            world.furnish(home, bundle);
+        }
+        Ok(())
+    }
+
+    fn spawn_people<B: Bundle<Effect: NoBundleEffect>>(
         &self,
         sim: &mut Simulation,
         size: Size,
         mut person: impl FnMut(&Agent, &P, f64) -> B,
-        mut household: impl FnMut(&Household, &H, f64) -> C,
-    ) -> Result
-    where
-        B: Bundle<Effect: NoBundleEffect>,
-        C: Bundle<Effect: NoBundleEffect>,
-    {
+    ) -> Result<Copies<Home>> {
         self.check(size)?;
-        sim.saving()
-            .state::<Links>()
-            .state::<Household>()
-            .state::<HouseholdIds>();
         let (stride, sample) = (size.ids_per_row(), sim.stream("survey.sample").occasion(0));
         let copies_of = |unit: &Unit<H>| {
             let copies = size.copies(unit);
@@ -119,26 +128,28 @@ impl<P, H> Survey<P, H> {
         let id = |original: u64, copy: usize| original * stride + copy as u64;
 
         let mut homes = Copies::new(copies.iter().map(|&n| n * usize::from(self.has_households)));
-        let bundles = homes.each().map(|(place, copy)| {
-            let unit = &self.units[place];
-            let home = Household::with_id(id(unit.id, copy));
-            let own = household(&home, &unit.row, unit.weight / size.copies(unit));
-            (home, own)
-        });
-        homes.entities = sim.world_mut().spawn_batch(bundles).collect();
-        if let Some(last) = self.units.last() {
-            let mut ids = sim.world_mut().get_resource_or_init::<HouseholdIds>();
-            ids.next = ids.next.max(id(last.id + 1, 0));
-        }
-
-        let mut people = Copies::new(self.people.iter().map(|person| copies[person.unit]));
-        let agent = |(place, copy): (usize, usize)| {
-            (sim.sim()).agent_with_id(AgentId(id(self.people[place].id, copy)))
+        let mut households = sim.world_mut().get_resource_or_init::<Households>();
+        households.reserve(homes.each().len());
+        let add = |(place, copy): (usize, usize)| {
+            let id = id(self.units[place].id, copy);
+            // No child is born at this time, so no agent has this key.
+            households.add(id, Key::new(id).child(-1.0, 0))
         };
-        let agents: Vec<_> = people.each().map(agent).collect();
-        let bundles = people.each().zip(agents).map(|((place, _), agent)| {
+        homes.made = homes.each().map(add).collect();
+
+        let mut people = Copies::new(
+            self.people
+                .iter()
+                .map(|person| copies[person.unit as usize]),
+        );
+        if let Some(last) = self.people.last() {
+            // Later agents are numbered from here on.
+            (sim.sim()).agent_with_id(AgentId(id(last.id + 1, 0) - 1));
+        }
+        let bundles = people.each().map(|(place, copy)| {
+            let agent = Agent::with_id(AgentId(id(self.people[place].id, copy)));
             let original = &self.people[place];
-            let weight = original.weight / size.copies(&self.units[original.unit]);
+            let weight = original.weight / size.copies(&self.units[original.unit as usize]);
             (
                 agent,
                 Links::default(),
@@ -146,12 +157,12 @@ impl<P, H> Survey<P, H> {
             )
         });
         let world = sim.world_mut();
-        people.entities = world.spawn_batch(bundles).collect();
+        people.made = world.spawn_batch(bundles).collect();
 
-        for ((place, copy), &entity) in people.each().zip(&people.entities) {
+        for ((place, copy), &entity) in people.each().zip(&people.made) {
             let original = &self.people[place];
             world.move_to(entity, homes.get(original.unit, copy));
-            let later = original.partner.filter(|&partner| partner > place);
+            let later = original.partner.filter(|&partner| partner as usize > place);
             if let Some(partner) = later.and_then(|partner| people.get(partner, copy)) {
                 world.pair(entity, partner);
             }
@@ -159,41 +170,42 @@ impl<P, H> Survey<P, H> {
                 world.set_mother(entity, mother);
             }
         }
-        Ok(())
+        Ok(homes)
     }
 }
 
-/// The entities of a table's rows, with each row's copies side by side.
-struct Copies {
+/// What was made of a table's rows, with each row's copies side by side.
+struct Copies<T> {
     /// Where each row's copies start, and then their total.
     starts: Vec<usize>,
-    entities: Vec<Entity>,
+    made: Vec<T>,
 }
 
-impl Copies {
+impl<T: Copy> Copies<T> {
     fn new(counts: impl Iterator<Item = usize>) -> Self {
         let mut starts = vec![0];
         for count in counts {
             starts.push(starts[starts.len() - 1] + count);
         }
-        let entities = Vec::new();
-        Self { starts, entities }
+        let made = Vec::new();
+        Self { starts, made }
     }
 
-    /// The place of the row and the number of the copy, for each entity. Knowing how many there
+    /// The place of the row and the number of the copy, for each. Knowing how many there
     /// are lets Bevy allocate once.
     fn each(&self) -> impl ExactSizeIterator<Item = (usize, usize)> {
         let mut place = 0;
-        (0..self.starts[self.starts.len() - 1]).map(move |entity| {
-            while self.starts[place + 1] <= entity {
+        (0..self.starts[self.starts.len() - 1]).map(move |made| {
+            while self.starts[place + 1] <= made {
                 place += 1;
             }
-            (place, entity - self.starts[place])
+            (place, made - self.starts[place])
         })
     }
 
-    fn get(&self, place: usize, copy: usize) -> Option<Entity> {
-        let copies = &self.entities[self.starts[place]..self.starts[place + 1]];
+    fn get(&self, place: u32, copy: usize) -> Option<T> {
+        let place = place as usize;
+        let copies = &self.made[self.starts[place]..self.starts[place + 1]];
         copies.get(copy).copied()
     }
 }

@@ -8,6 +8,7 @@ mod experiments;
 mod kernel;
 mod lookup;
 mod matching;
+mod population;
 mod profiling;
 mod queueing;
 mod random;

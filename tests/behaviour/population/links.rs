@@ -1,0 +1,198 @@
+//! Links agree with a plain reference under any changes, and never dangle.
+
+use std::collections::BTreeMap;
+
+use evenfall::{
+    population::{Home, Households, Kin, Links, Relink, Select},
+    prelude::*,
+    random::Key,
+};
+use rand::seq::IndexedRandom;
+
+use super::id_of;
+
+#[test]
+fn a_newborn_in_a_dead_persons_slot_inherits_nothing() {
+    let mut sim = Simulation::new(Seed::new(1));
+    let [a, b, orphan] = [(); 3].map(|()| sim.spawn(Links::default()));
+    let world = sim.world_mut();
+    world.pair(a, b);
+    world.set_mother(orphan, b);
+    let home = world.found_household(&[b]).unwrap();
+    let furniture = world.furnish(home, ()).unwrap();
+    let dead_id = id_of(world, b);
+    world.despawn(b);
+    assert!(world.get_entity(furniture).is_err());
+    let next = world.found_household(&[a]);
+    world.move_to(orphan, home);
+    assert!(world.resource::<Households>().get(home).is_none());
+    assert!(next != Some(home) && world.links(orphan).unwrap().household().is_none());
+
+    // Bevy holds freed slots back for a while.
+    for _ in 0..500 {
+        let passing = sim.world_mut().spawn_empty().id();
+        sim.world_mut().despawn(passing);
+    }
+    let born: Vec<_> = (0..500).map(|_| sim.spawn(Links::default())).collect();
+    let c = born.into_iter().find(|it| it.index() == b.index()).unwrap();
+    let world = sim.world_mut();
+    world.pair(a, b);
+    assert!(id_of(world, c) > dead_id);
+    assert_eq!(world.links(a).unwrap().partner(), None);
+    assert_eq!(world.links(c).unwrap().partner(), None);
+    assert_eq!(world.links(orphan).unwrap().mother(), None);
+}
+
+#[derive(Default)]
+struct Reference {
+    people: Vec<Entity>,
+    partners: BTreeMap<Entity, Entity>,
+    /// Child and mother, and person and household, in the order of linking.
+    mothers: Vec<(Entity, Entity)>,
+    homes: Vec<(Entity, Home)>,
+}
+
+impl Reference {
+    fn separate(&mut self, person: Entity) {
+        self.partners
+            .retain(|&a, &mut b| a != person && b != person);
+    }
+
+    fn move_to(&mut self, person: Entity, home: Option<Home>) {
+        if !self
+            .homes
+            .iter()
+            .any(|it| (it.0, Some(it.1)) == (person, home))
+        {
+            self.homes.retain(|it| it.0 != person);
+            self.homes.extend(home.map(|home| (person, home)));
+        }
+    }
+}
+
+fn target<T: Copy>(links: &[(Entity, T)], from: Entity) -> Option<T> {
+    links.iter().find(|it| it.0 == from).map(|it| it.1)
+}
+
+fn sources<T: PartialEq>(links: &[(Entity, T)], to: T) -> Vec<Entity> {
+    links
+        .iter()
+        .filter(|it| it.1 == to)
+        .map(|it| it.0)
+        .collect()
+}
+
+fn compare(
+    InRef(reference): InRef<Reference>,
+    kin: Kin,
+    mut people: Query<&Links>,
+    households: Res<Households>,
+    furnished: Query<(Entity, &Home)>,
+) {
+    let sizes = people.everyone().count_by(|links| links.household());
+    for &person in &reference.people {
+        let (links, home) = (
+            people.get(person).unwrap(),
+            target(&reference.homes, person),
+        );
+        assert_eq!(links.partner(), reference.partners.get(&person).copied());
+        assert_eq!(links.mother(), target(&reference.mothers, person));
+        assert_eq!(links.household(), home);
+        let members = home.map_or(Vec::new(), |home| sources(&reference.homes, home));
+        assert_eq!(kin.members(home).collect::<Vec<_>>(), members);
+        assert_eq!(links.lives_alone(), members.len() < 2);
+        assert_eq!(sizes.of(home) as usize, members.len());
+        let children = sources(&reference.mothers, person);
+        assert!(kin.children(person).eq(children.into_iter().rev()));
+    }
+    assert_eq!(households.count(), households.iter().count());
+    for (home, household) in households.iter() {
+        assert_eq!(household.size(), sources(&reference.homes, home).len());
+        assert!(
+            household
+                .entity()
+                .is_none_or(|it| furnished.get(it) == Ok((it, &home)))
+        );
+    }
+    for (entity, &home) in furnished {
+        assert_eq!(households.get(home).unwrap().entity(), Some(entity));
+    }
+}
+
+#[test]
+fn random_changes_agree_with_plain_lists() {
+    let mut sim = Simulation::new(Seed::new(1));
+    let (mut rng, mut it) = (sim.stream("changes"), Reference::default());
+    sim.world_mut().init_resource::<Households>();
+    let compare = sim.world_mut().register_system(compare);
+    for _ in 0..4000 {
+        while it.people.len() < 12 {
+            it.people.push(sim.spawn(Links::default()));
+        }
+        let [a, b] = it.people.sample_array(&mut rng).unwrap();
+        let world = sim.world_mut();
+        let home = world.links(b).unwrap().household();
+        match (rng.uniform() * 16.0) as u8 {
+            0 => {
+                world.despawn(a);
+                it.people.retain(|&person| person != a);
+                it.mothers.retain(|link| link.0 != a && link.1 != a);
+                it.separate(a);
+                it.move_to(a, None);
+            }
+            1 => {
+                assert_eq!(world.separate(a), it.partners.get(&a).copied());
+                it.separate(a);
+            }
+            2 | 3 => {
+                world.pair(a, b);
+                it.separate(a);
+                it.separate(b);
+                it.partners.extend([(a, b), (b, a)]);
+            }
+            4 | 5 => {
+                let home = world.found_household(&[a, b]);
+                it.move_to(a, home);
+                it.move_to(b, home);
+            }
+            6 if let Some(home) = home => {
+                let entity = world.furnish(home, ()).unwrap();
+                if rng.chance(0.3) {
+                    world.despawn(entity);
+                }
+            }
+            7 if it.people.len() < 14 => {
+                let child = world.give_birth(b, ()).unwrap();
+                it.people.push(child);
+                it.mothers.push((child, b));
+                it.move_to(child, home);
+            }
+            7..11 => {
+                world.set_mother(a, b);
+                it.mothers.retain(|link| link.0 != a);
+                it.mothers.push((a, b));
+            }
+            _ => {
+                world.move_to(a, home);
+                it.move_to(a, home);
+            }
+        }
+        world.run_system_with(compare, &it).unwrap();
+    }
+}
+
+#[test]
+fn a_new_households_draws_follow_from_its_founder_alone() {
+    let keys = |others: usize| {
+        let mut sim = Simulation::new(Seed::new(1));
+        let people = [(); 4].map(|()| sim.spawn(Links::default()));
+        let world = sim.world_mut();
+        for &other in &people[2..2 + others] {
+            world.found_household(&[other]);
+        }
+        let homes = [&people[..2], &people[..1]].map(|it| world.found_household(it).unwrap());
+        homes.map(|home| Key::from(world.resource::<Households>().get(home).unwrap()))
+    };
+    assert_eq!(keys(0), keys(2));
+    assert_ne!(keys(0)[0], keys(0)[1]);
+}

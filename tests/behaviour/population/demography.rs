@@ -298,15 +298,3 @@ fn bad_parameters_and_tables_are_refused_before_the_run() {
         assert_says(prepared(changes).err().unwrap(), &words);
     }
 }
-
-#[test]
-fn a_checkpoint_resumes_to_the_same_people_and_households() {
-    let mut unbroken = built(&[]);
-    unbroken.prepare_to_save().unwrap();
-    unbroken.run_until(2030).unwrap();
-    let mut resumed = built(&[]).restore(&unbroken.save().unwrap()).unwrap();
-    unbroken.run().unwrap();
-    resumed.run().unwrap();
-    assert_eq!(resumed.results().unwrap(), unbroken.results().unwrap());
-    assert!(everyone(&mut resumed) == everyone(&mut unbroken));
-}

@@ -1,15 +1,16 @@
 //! A single-server queue: `cargo run --release --example mm1 -- run examples/mm1.ron`.
 
 use evenfall::prelude::*;
+use serde::{Deserialize, Serialize};
 use std::collections::VecDeque;
 
-#[derive(serde::Deserialize)]
-struct Queue {
+#[derive(Deserialize)]
+pub struct Queue {
     interarrival: Delay,
     service: Delay,
 }
 
-#[derive(Component)]
+#[derive(Component, Serialize, Deserialize)]
 struct Server {
     /// When each customer arrived. The first is in service.
     present: VecDeque<Time>,
@@ -18,7 +19,7 @@ struct Server {
     time_in_system: TallyId,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 enum Customer {
     Arrives,
     Leaves,
@@ -54,6 +55,7 @@ impl Model for Queue {
         };
         sim.spawn(server);
         sim.add_handler(serve);
+        sim.saving().state::<Server>().event::<Customer>(); // Only for `save` and `check`.
         Ok(())
     }
 

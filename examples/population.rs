@@ -5,9 +5,10 @@ use evenfall::{
     population::matching::{Candidate, Market},
     prelude::*,
 };
+use serde::{Deserialize, Serialize};
 
 /// The parameters.
-#[derive(serde::Deserialize)]
+#[derive(Deserialize)]
 pub struct Town {
     people: u32,
     /// The yearly chance that a single adult looks for a partner.
@@ -15,7 +16,7 @@ pub struct Town {
     last_year: i32,
 }
 
-#[derive(Component)]
+#[derive(Component, Serialize, Deserialize)]
 struct Person {
     age: u8,
     female: bool,
@@ -84,6 +85,7 @@ impl Model for Town {
             });
         }
         sim.insert_resource(ChanceOfSeeking(self.chance_of_seeking));
+        sim.saving().state::<Person>().constant::<ChanceOfSeeking>();
         Ok(())
     }
 

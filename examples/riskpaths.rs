@@ -127,6 +127,8 @@ impl Model for RiskPaths {
             sim.spawn(Woman(Spell::new(Union::Never, 0)));
         }
         sim.add_handler(live);
+        sim.saving().state::<Woman>().state::<Risks>();
+        sim.saving().constant::<Rates>().event::<Life>();
         Ok(())
     }
 

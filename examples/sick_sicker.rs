@@ -61,6 +61,7 @@ impl Model for SickSicker {
         for _ in 0..self.people {
             sim.spawn((Health::Healthy, Account::default()));
         }
+        sim.saving().state::<Health>().state::<Account>();
         Ok(())
     }
 

@@ -6,9 +6,10 @@
 
 use evenfall::{prelude::*, random::Draws};
 use rand::RngExt;
+use serde::{Deserialize, Serialize};
 
 /// The parameters.
-#[derive(Resource, Clone, serde::Deserialize)]
+#[derive(Resource, Clone, Serialize, Deserialize)]
 pub struct Epidemic {
     people: std::num::NonZeroU32,
     first_cases: u32,
@@ -17,14 +18,14 @@ pub struct Epidemic {
     days_infectious: Delay,
 }
 
-#[derive(Component)]
+#[derive(Component, Serialize, Deserialize)]
 enum Health {
     Susceptible,
     Infectious { until: Time, draws: Draws },
     Recovered,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 enum Course {
     IsExposed,
     Meets,
@@ -106,6 +107,8 @@ impl Model for Epidemic {
         sim.insert_resource(outbreak);
         sim.insert_resource(self.clone());
         sim.add_handler(course);
+        sim.saving().state::<Health>().event::<Course>();
+        sim.saving().state::<Epidemic>().constant::<Outbreak>();
         Ok(())
     }
 

@@ -1,11 +1,14 @@
 //! The first examples, run from their own scenario files.
 
+#[path = "../../examples/mm1.rs"]
+#[expect(dead_code, reason = "its `main`")]
+pub mod mm1;
 #[path = "../../examples/population.rs"]
 #[expect(dead_code, reason = "its `main`")]
-mod population;
+pub mod population;
 #[path = "../../examples/sir.rs"]
 #[expect(dead_code, reason = "its `main`")]
-mod sir;
+pub mod sir;
 
 use evenfall::{
     experiment::{Estimate, Experiment, Options},

@@ -2,6 +2,7 @@
 
 mod alignment;
 mod bevy_app;
+mod checkpoints;
 mod cli;
 mod examples;
 mod experiments;

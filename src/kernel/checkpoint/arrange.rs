@@ -6,10 +6,6 @@ use bevy_ecs::{prelude::*, resource::IsResource};
 #[derive(Component)]
 pub struct Moving;
 
-/// Keeps an entity in another table than its peers.
-#[derive(Component)]
-pub struct Aside;
-
 /// Sorts the rows of every table.
 ///
 /// Bevy fills the gap that a leaver makes with the last row, so to leave and come back is to swap

@@ -5,6 +5,7 @@ use serde::{Serialize, de::DeserializeOwned};
 use twox_hash::XxHash64;
 
 use super::translate::{Translate, Translated};
+use crate::kernel::MODEL;
 
 /// A hash that is the same on every machine.
 #[inline]
@@ -105,10 +106,11 @@ impl<'a> Reader<'a> {
 pub struct Labels(Vec<Option<(Entity, u64)>>);
 
 impl Labels {
-    /// Labels each entity with its place in the list.
+    /// Labels each entity with its place in the list, in which [`MODEL`] leaves a gap.
     pub fn by_place(entities: &[Entity]) -> Self {
         let mut labels = Self::default();
-        (entities.iter().zip(0..)).for_each(|(&entity, place)| labels.set(entity, place));
+        let listed = entities.iter().zip(0..).filter(|it| *it.0 != MODEL);
+        listed.for_each(|(&entity, place)| labels.set(entity, place));
         labels
     }
 

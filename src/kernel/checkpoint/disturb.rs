@@ -1,11 +1,9 @@
 //! Changes that should change nothing, for `check` to try.
 
+use bevy_ecs::component::Component;
 use rand::{Rng, seq::SliceRandom};
 
-use super::{
-    arrange::{Aside, arrange},
-    origin::inhabitants,
-};
+use super::{arrange::arrange, origin::inhabitants};
 use crate::{
     kernel::{
         Pending, Simulation,
@@ -13,6 +11,10 @@ use crate::{
     },
     random::Stream,
 };
+
+/// Keeps an entity in another table than its peers.
+#[derive(Component)]
+pub struct Aside;
 
 impl Simulation {
     /// Makes the next `count` entity ids come in random order.

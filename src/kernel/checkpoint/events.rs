@@ -20,6 +20,7 @@ use crate::kernel::{
     driver::Driver,
     list::{Entry, Link, Rank},
     payload::{Kind, Kinds, Parcel},
+    shared::Shared,
     tickets::Ticket,
     watch::Look,
     when::Cadence,
@@ -243,7 +244,7 @@ impl Simulation {
             watching += 1;
         }
         Driver::of(self.world_mut()).watchers.pending = watching;
-        crate::kernel::shared::Shared::of(self.world()).publish(counts.now);
+        Shared::of(self.world()).publish(counts.now);
         Ok(())
     }
 }

@@ -11,6 +11,8 @@ mod arrange;
 mod codec;
 #[cfg(feature = "checkpoints")]
 mod column;
+#[cfg(feature = "cli")]
+mod compare;
 #[cfg(feature = "checkpoints")]
 mod digest;
 #[cfg(feature = "cli")]

@@ -13,7 +13,7 @@ use bevy_ecs::{
 
 use super::{
     Catalogue, CheckpointError, Saving,
-    arrange::{Aside, Moving},
+    arrange::Moving,
     codec::{Labels, hash_of},
     column::Column,
     digest::Digest,
@@ -231,7 +231,8 @@ fn locals_of(system: &'static str) -> impl Iterator<Item = String> {
 /// Whether Bevy or the kernel looks after a type.
 pub fn is_machinery(info: &ComponentInfo) -> bool {
     let machinery = [
-        TypeId::of::<Aside>(),
+        #[cfg(feature = "cli")]
+        TypeId::of::<super::disturb::Aside>(),
         TypeId::of::<DefaultQueryFilters>(),
         TypeId::of::<IsResource>(),
         TypeId::of::<Moving>(),

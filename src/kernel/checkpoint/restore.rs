@@ -262,8 +262,8 @@ impl Restoring<'_> {
             }
         }
 
-        let (state, series): (_, Option<SeriesLog>);
-        state = sim.owned.state_mut();
+        let state = sim.owned.state_mut();
+        let series: Option<SeriesLog>;
         (state.measures, state.agents, series) = (self.reader(&index.books)?.take_plain())
             .map_err(|_| CheckpointError::misfit(&index.books.name))?;
         let watchers = &mut Driver::of(sim.world_mut()).watchers;

@@ -16,7 +16,7 @@ use super::{
     origin::{Origin, inhabitants, name_of, present},
     translate::{Translate, Word, is_number},
 };
-use crate::kernel::{Simulation, driver::Driver};
+use crate::kernel::{Simulation, driver::Driver, group::Member};
 
 impl Simulation {
     /// The state as it stands, which this does not change. [`Checkpoint`] has an example.
@@ -285,7 +285,7 @@ impl Driver {
             meta.set_last_run(visit(meta.name().to_string(), meta.get_last_run()));
         }
         for member in self.groups.iter_mut().flat_map(|group| &mut group.members) {
-            if let crate::kernel::group::Member::System(system) = member {
+            if let Member::System(system) = member {
                 system.set_last_run(visit(system.name().to_string(), system.get_last_run()));
             }
         }

@@ -21,7 +21,7 @@ pub struct Candidate<Id, Payload> {
 }
 
 /// Chooses who has an event so that each cell meets its target. Keep it from year to year, in a
-/// `Local` for instance, and it reuses its memory.
+/// `Scratch` for instance, and it reuses its memory.
 ///
 /// ```
 /// use evenfall::population::alignment::{Aligner, Candidate, Method, Target};

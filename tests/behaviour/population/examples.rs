@@ -80,3 +80,24 @@ fn sick_sicker_gives_the_cohort_answers_on_the_same_paths() {
     });
     assert!(paths[0] == paths[1]);
 }
+
+#[test]
+#[cfg(feature = "checkpoints")]
+fn both_resume_to_the_same_results() {
+    let sick = SickSicker {
+        people: 200,
+        treated: true,
+    };
+    for model in [&riskpaths::RiskPaths { women: 200 } as &dyn Model, &sick] {
+        let build = || model.simulation(Seed::new(1)).unwrap();
+        let mut unbroken = build();
+        unbroken.prepare_to_save().unwrap();
+        unbroken.run_until(22).unwrap();
+        let resumed = build().restore(&unbroken.save().unwrap()).unwrap();
+        let [unbroken, resumed] = [unbroken, resumed].map(|mut sim| {
+            sim.run().unwrap();
+            sim.results().unwrap()
+        });
+        assert!(!unbroken.is_empty() && resumed == unbroken);
+    }
+}

@@ -1,0 +1,100 @@
+//! The format: version 1 stays readable, and nothing else passes for it.
+
+use std::fs;
+
+use evenfall::{kernel::Checkpoint, prelude::*};
+use serde::{Deserialize, Serialize};
+
+use super::{assert_refused, empty, saved_at};
+
+const VERSION_1: &[u8] = include_bytes!("../../cases/version-1.checkpoint");
+
+#[derive(Component, Serialize, Deserialize)]
+struct Runner {
+    behind: Entity,
+    laps: u64,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+struct Baton;
+
+fn relay() -> Simulation {
+    let mut sim = empty();
+    let (first, laps) = (sim.spawn(()), sim.counter("laps"));
+    let second = sim.spawn(Runner {
+        behind: first,
+        laps: 10,
+    });
+    (sim.world_mut().entity_mut(first)).insert(Runner {
+        behind: second,
+        laps: 0,
+    });
+    sim.add_handler(
+        move |due: Due<Baton>, mut sim: Sim, mut runners: ByEntity<Runner>| {
+            let runner = &mut runners[due.target];
+            runner.laps += 1;
+            sim.count(laps, runner.laps);
+            sim.after(1.0, runner.behind, Baton);
+        },
+    );
+    sim.after(1.0, first, Baton);
+    sim.stop_at(4);
+    sim.saving().state::<Runner>().event::<Baton>();
+    sim
+}
+
+#[test]
+fn a_file_of_version_1_is_resumed() {
+    let checkpoint = Checkpoint::from_bytes(VERSION_1.into()).unwrap();
+    assert_eq!(checkpoint.time(), 2.5);
+    let mut sim = relay().restore(&checkpoint).unwrap();
+    sim.run().unwrap();
+    assert_eq!(
+        sim.results().unwrap()["laps"],
+        Some(1.0 + 11.0 + 2.0 + 12.0)
+    );
+}
+
+#[test]
+fn any_changed_bit_and_any_other_length_is_refused() {
+    for bit in 0..8 * VERSION_1.len() {
+        let mut bytes = VERSION_1.to_vec();
+        bytes[bit / 8] ^= 1 << (bit % 8);
+        assert!(Checkpoint::from_bytes(bytes).is_err(), "bit {bit}");
+    }
+    for length in (0..VERSION_1.len() + 9).filter(|&it| it != VERSION_1.len()) {
+        let mut bytes = VERSION_1.to_vec();
+        bytes.resize(length, 0);
+        assert!(Checkpoint::from_bytes(bytes).is_err(), "length {length}");
+    }
+}
+
+#[test]
+fn a_refusal_names_the_file_and_the_cause() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("a.checkpoint");
+    assert_refused(Checkpoint::read(&path), &["a.checkpoint"]);
+    let changed = |place: usize| {
+        let mut bytes = VERSION_1.to_vec();
+        bytes[place] += 1;
+        bytes
+    };
+    for (bytes, cause) in [
+        (b"id,age\n1,30\n".repeat(9), "not a checkpoint"),
+        (changed(12), "has format 2"),
+        (VERSION_1[..50].to_vec(), "has 50 bytes"),
+        (changed(45), "damaged"),
+    ] {
+        fs::write(&path, bytes).unwrap();
+        assert_refused(Checkpoint::read(&path), &["a.checkpoint", cause]);
+    }
+
+    let checkpoint = saved_at(relay(), 1.0);
+    checkpoint.write(&path).unwrap();
+    assert_eq!(
+        Checkpoint::read(&path).unwrap().as_bytes(),
+        checkpoint.as_bytes()
+    );
+    assert_eq!(fs::read_dir(&folder).unwrap().count(), 1);
+    assert_refused(checkpoint.write(folder.path().join("no/b")), &["no/b"]);
+}

@@ -10,6 +10,7 @@ use std::{
 };
 
 use serde::{Serialize, de::DeserializeOwned};
+use sysinfo::{ProcessRefreshKind, ProcessesToUpdate, System};
 
 use super::Timeline;
 use crate::{
@@ -20,6 +21,8 @@ use crate::{
 pub use scale::{Growth, Scaling, Size};
 
 const MEMORY_INTERVAL: Duration = Duration::from_millis(10);
+/// Systems count processor time in ticks of up to this many seconds.
+const PROCESSOR_TICK: f64 = 0.02;
 
 /// The profile of one run of an experiment. It displays as tables.
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
@@ -30,6 +33,8 @@ pub struct RunProfile {
     pub replication: u32,
     /// The most resident bytes that the whole process was seen to hold, if the system tells.
     pub peak_memory: Option<u64>,
+    /// The share of the run, at the least, for which the process had no processor.
+    pub waited: f64,
     /// With lines for loading, building and reading the results, and the slowest line first.
     #[serde(flatten)]
     pub profile: Profile,
@@ -42,10 +47,15 @@ impl RunProfile {
         which: &Selection,
         timeline: Option<&Timeline>,
     ) -> Result<Self, ExperimentError> {
+        let (began, used) = (Instant::now(), processor_seconds());
         // The simulation outlives the last look at memory.
         let (outcome, peak_memory) = with_peak_memory(|| Self::time(load, which, timeline));
+        let busy = (used.zip(processor_seconds())).map(|(before, after)| {
+            (after - before + PROCESSOR_TICK) / began.elapsed().as_secs_f64()
+        });
         Ok(Self {
             peak_memory,
+            waited: busy.map_or(0.0, |busy| (1.0 - busy).max(0.0)),
             ..outcome?.0
         })
     }
@@ -102,11 +112,18 @@ impl RunProfile {
         let run = Self {
             scenario,
             replication,
-            peak_memory: None,
             profile,
+            ..Self::default()
         };
         Ok((run, sim))
     }
+}
+
+fn processor_seconds() -> Option<f64> {
+    let (mut system, id) = (System::new().ok()?, sysinfo::get_current_pid().ok()?);
+    let time = ProcessRefreshKind::nothing().without_tasks().with_cpu();
+    system.refresh_processes_specifics(ProcessesToUpdate::Some(&[id]), false, time);
+    Some(system.process(id)?.accumulated_cpu_time() as f64 / 1e3)
 }
 
 fn with_peak_memory<T>(work: impl FnOnce() -> T) -> (T, Option<u64>) {

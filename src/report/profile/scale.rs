@@ -85,13 +85,14 @@ impl Scaling {
         runs.sort_by_key(|(_, run)| size.map(|size| size.of(run)));
         let (values, runs): (_, Vec<_>) = runs.into_iter().unzip();
         let by_name: Vec<_> = runs.iter().map(RunProfile::lines_by_name).collect();
+        let waited = runs.last().map_or(0.0, |run| run.waited);
         let growth = |line: &Line| {
             let lines = (by_name.iter()).map(|lines| lines.get(&(line.part, &*line.name)));
             let points: Vec<_> = (lines.clone().zip(&runs))
                 .filter_map(|(line, run)| Some((size?.of(run) as f64, *line?)))
                 .filter(|&(size, _)| size > 0.0)
                 .collect();
-            let (power, outgrows) = judge(&points).unwrap_or_default();
+            let (power, outgrows) = judge(&points, waited).unwrap_or_default();
             Growth {
                 part: line.part,
                 name: line.name.clone(),
@@ -118,13 +119,14 @@ impl RunProfile {
         let (others, lines) = (again.lines_by_name(), &mut self.profile.lines);
         for line in lines.iter_mut() {
             if let Some(&other) = others.get(&(line.part, &*line.name))
-                && other.seconds < line.seconds
+                && other.seconds + other.margin < line.seconds + line.margin
             {
                 *line = other.clone();
             }
         }
         lines.sort_by(|a, b| b.seconds.total_cmp(&a.seconds));
         self.profile.seconds = lines.iter().map(|line| line.seconds).sum();
+        self.waited = self.waited.min(again.waited);
     }
 
     fn lines_by_name(&self) -> rustc_hash::FxHashMap<(Part, &str), &Line> {
@@ -133,13 +135,14 @@ impl RunProfile {
     }
 }
 
-/// The power and the verdict for one line at rising sizes.
-fn judge(points: &[(f64, &Line)]) -> Option<(Option<f64>, bool)> {
+/// The power and the verdict for one line at rising sizes. On a busy machine a short run can slip
+/// through where a long one cannot, so the share that the largest `waited` is not held against it.
+fn judge(points: &[(f64, &Line)], waited: f64) -> Option<(Option<f64>, bool)> {
     let (&(size, largest), smaller) = points.split_last()?;
     // How many times the size has grown since a point, and the least that the time has.
     let growth = |&(from, line): &(f64, &Line)| {
         let least = (largest.seconds - largest.margin) / (line.seconds + line.margin);
-        (size / from, least)
+        (size / from, least * (1.0 - waited))
     };
     let nearest = smaller.iter().rfind(|point| growth(point).0 >= 2.0)?;
     let (wider, slower) = growth(nearest);
@@ -218,6 +221,16 @@ mod tests {
         assert!(outgrows(1e-3, 1e-1, 0.0));
         assert!(!outgrows(1e-6, 4e-3, 0.0));
         assert!(!outgrows(0.0, 2e-2, 6e-4));
+    }
+
+    #[test]
+    fn waiting_for_a_processor_is_not_growth() {
+        let [small, large] = [0.01, 1.0].map(|seconds| Line {
+            seconds,
+            ..Line::default()
+        });
+        let outgrows = |waited| judge(&[(1.0, &small), (10.0, &large)], waited).unwrap().1;
+        assert!(outgrows(0.0) && !outgrows(0.75));
     }
 
     #[test]

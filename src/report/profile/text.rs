@@ -11,6 +11,7 @@ use crate::{
 };
 
 const ROWS_SHOWN: usize = 40;
+const NOTABLE_WAIT: f64 = 0.1;
 const TIME_HEADER: [&str; 7] = [
     "Name", "Kind", "Calls", "Time", "Share", "ns/call", "ns/agent",
 ];
@@ -50,6 +51,13 @@ impl fmt::Display for RunProfile {
                 1,
                 holdings,
                 row,
+            )?;
+        }
+        if self.waited >= NOTABLE_WAIT {
+            let percent = 100.0 * self.waited;
+            writeln!(
+                f,
+                "The times include waiting for a processor or a disk: {percent:.0}% of the run."
             )?;
         }
         writeln!(f, "Peak entities: {}", HumanCount(profile.peak_entities))?;

@@ -1,6 +1,6 @@
 //! Households, as plain records.
 //!
-//! One forms or ends for about every thirty people each year. As entities they took a third of a
+//! One forms or ends for about every thirty people each year. As entities they would take much of a
 //! model's time and memory, so a household has an entity only if the model gives it components.
 
 use std::num::NonZeroU32;

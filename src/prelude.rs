@@ -8,6 +8,6 @@ pub use crate::{
         Order, Plugin, Record, RunError, Saved, Scratch, Sim, Simulation, Stop, Sweep, TallyId,
         Time, Watch, When,
     },
-    model::{DataPath, Invalid, Model, Setup},
+    model::{DataPath, Figures, Invalid, Model, Setup},
     random::{Delay, Dist, Law, Sampler, Seed, Stream},
 };

@@ -70,6 +70,14 @@ impl Measures {
         self.counters.fill(0);
     }
 
+    /// Each tally with its name, in the order in which they were added.
+    pub fn tallies(&self) -> impl Iterator<Item = (&str, &Tally)> {
+        (self.readings.iter()).filter_map(|(name, &reading)| match reading {
+            Reading::Mean(id) => Some((name.as_str(), &self[id])),
+            _ => None,
+        })
+    }
+
     /// Each measure's name and value, in the order in which they were added.
     pub(super) fn read(&self, now: Time) -> impl Iterator<Item = (&str, Option<f64>)> {
         self.readings.iter().map(move |(name, &reading)| {

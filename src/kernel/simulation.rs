@@ -294,6 +294,15 @@ impl Simulation {
         Driver::scope(self.world_mut(), Driver::results)
     }
 
+    /// As [`results`](Self::results), for a glance at a run that is to go on: a measure that fails
+    /// because it is read too early does not fail the run.
+    pub fn results_so_far(&mut self) -> Result<Results, RunError> {
+        let failure = self.owned.state_mut().agenda.failure.take();
+        let results = self.results();
+        self.owned.state_mut().agenda.failure = failure;
+        results
+    }
+
     /// The points that collectors have recorded under `name`, unless they were streamed.
     pub fn series(&self, name: &str) -> &[(Time, f64)] {
         match &Driver::read(self.world()).watchers.series {

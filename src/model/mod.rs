@@ -1,6 +1,7 @@
 //! What a model is.
 
 mod data_path;
+mod figures;
 mod handover;
 mod invalid;
 #[cfg(feature = "tables")]
@@ -11,6 +12,7 @@ mod setup;
 mod steps;
 
 pub use data_path::DataPath;
+pub use figures::{Figures, NodeId};
 pub use handover::{FromBaseline, Handover};
 pub use invalid::Invalid;
 #[cfg(feature = "tables")]

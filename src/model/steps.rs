@@ -1,8 +1,8 @@
 //! The steps that turn a model's parameters into a simulation.
 
-use bevy_ecs::error::Result;
+use bevy_ecs::{error::Result, world::World};
 
-use super::Setup;
+use super::{Figures, Setup};
 use crate::{
     kernel::{Simulation, Watch},
     random::Seed,
@@ -28,6 +28,12 @@ pub trait Model: Send + Sync {
 
     /// Adds the collectors and observers.
     fn build_watchers(&self, _watch: &mut Watch) -> Result {
+        Ok(())
+    }
+
+    /// Tells the report and the live view about units and what to draw. It is called at the end of
+    /// some runs under `--out`, and now and then while a run is watched.
+    fn describe(&self, _world: &World, _figures: &mut Figures) -> Result {
         Ok(())
     }
 

@@ -44,4 +44,8 @@ impl Model for Bundled {
     fn build_watchers(&self, watch: &mut Watch) -> Result {
         self.model().build_watchers(watch)
     }
+
+    fn describe(&self, world: &World, figures: &mut Figures) -> Result {
+        self.model().describe(world, figures)
+    }
 }

@@ -91,4 +91,12 @@ impl Model for Network {
         }
         Ok(())
     }
+
+    fn describe(&self, world: &World, figures: &mut Figures) -> Result {
+        figures.title("Queueing network");
+        let unit = self.layout.time_unit.as_deref();
+        self.plan()
+            .inspect(|plan| plan.describe(world, unit, figures));
+        Ok(())
+    }
 }

@@ -3,9 +3,12 @@
 use bevy_ecs::{prelude::*, query::ReadOnlyQueryData};
 use serde::Serialize;
 
-use super::{Households, IdColumns, Links, alignment::Alignments};
+use super::{
+    Households, IdColumns, Links,
+    alignment::{Alignments, CellReport},
+};
 use crate::{
-    kernel::{Agent, Clock, Watch, When},
+    kernel::{Agent, Clock, Record, Watch, When},
     model::Outputs,
     stats::CrossSection,
 };
@@ -66,7 +69,9 @@ pub trait Collect {
     ) -> Result;
 
     /// Writes target, achieved and shortfall for each cell that was
-    /// [aligned](super::alignment::Align) at the time of writing.
+    /// [aligned](super::alignment::Align) at the time of writing. Each alignment's totals become
+    /// the series `alignment.NAME` and `alignment.NAME.target`, and its worst cell's miss becomes
+    /// `alignment.NAME.largest_miss`.
     fn alignments(&mut self, when: When, file_name: &str) -> Result;
 }
 
@@ -151,7 +156,21 @@ impl Collect for Watch<'_> {
         let rows = |clock: Clock, alignments: Option<Res<Alignments>>| {
             alignments.map_or(Vec::new(), |all| all.at(clock.now()).cloned().collect())
         };
+        self.collect(when, alignment_totals);
         self.table(when, file_name, rows)
+    }
+}
+
+fn alignment_totals(mut record: Record, alignments: Option<Res<Alignments>>) {
+    let now = record.now();
+    let cells: Vec<_> = alignments.iter().flat_map(|all| all.at(now)).collect();
+    for cells in cells.chunk_by(|a, b| a.alignment == b.alignment) {
+        let name = format!("alignment.{}", cells[0].alignment);
+        let sum = |of: fn(&CellReport) -> f64| cells.iter().map(|cell| of(cell)).sum::<f64>();
+        record.value(&name, sum(|cell| cell.achieved));
+        record.value(&format!("{name}.target"), sum(|cell| cell.target));
+        let misses = cells.iter().map(|cell| cell.shortfall.abs());
+        record.value(&format!("{name}.largest_miss"), misses.reduce(f64::max));
     }
 }
 

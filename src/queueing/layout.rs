@@ -28,6 +28,8 @@ pub struct Layout {
     pub periods: Option<Periods>,
     /// The most customers that may be present at once. The default is 2,000,000.
     pub max_customers: u32,
+    /// What the clock counts, such as `minutes`. It only labels the report and the live view.
+    pub time_unit: Option<String>,
     /// The time between snapshots of every station, which become series.
     pub snapshots: Option<f64>,
     /// The name of a table with a row for each visit, such as `visits.csv`.
@@ -44,6 +46,7 @@ impl Default for Layout {
             percentiles: vec![50.0, 95.0],
             periods: None,
             max_customers: 2_000_000,
+            time_unit: None,
             snapshots: None,
             visits: None,
         }

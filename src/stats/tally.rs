@@ -110,6 +110,12 @@ impl Tally {
         self.within_range(value)
     }
 
+    /// Each value with how often it came, in rising order. Values are rounded to 7 significant
+    /// bits, as for a percentile. It means nothing after a NaN.
+    pub fn frequencies(&self) -> impl Iterator<Item = (f64, u64)> {
+        (self.buckets.rising(self.count)).filter(|&(_, count)| count > 0)
+    }
+
     /// Forgets every value, as at the end of a warm-up.
     pub fn reset(&mut self) {
         *self = Self::new();

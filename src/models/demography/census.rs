@@ -77,3 +77,44 @@ pub fn at_the_end(mut record: Record, people: Query<&Person>, flows: Res<Flows>)
         }
     }
 }
+
+/// What the report and the live view need to know of the above.
+pub fn describe(figures: &mut Figures) {
+    figures.title("Demography").time_unit("years");
+    figures.pyramid("pyramid", ["female", "male"]);
+    for name in [
+        "population",
+        "in_work",
+        "retired",
+        "mean_age",
+        "households",
+        "births",
+    ] {
+        figures.lead(name);
+    }
+    for (unit, names) in [
+        (
+            "people",
+            &[
+                "population",
+                "in_work",
+                "married",
+                "students",
+                "retired",
+                "pyramid",
+            ][..],
+        ),
+        (
+            "people",
+            &["alignment.work", "alignment.divorce", "largest_miss"],
+        ),
+        ("per year", &["births", "deaths", "unions", "divorces"]),
+        (
+            "years",
+            &["mean_age", "mean_abs_age_gap_new_unions", "person_years"],
+        ),
+        ("households", &["households"]),
+    ] {
+        names.iter().for_each(|&name| _ = figures.unit(name, unit));
+    }
+}

@@ -151,4 +151,9 @@ impl Model for Demography {
         }
         Ok(())
     }
+
+    fn describe(&self, _: &World, figures: &mut Figures) -> Result {
+        census::describe(figures);
+        Ok(())
+    }
 }

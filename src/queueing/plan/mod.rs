@@ -1,5 +1,6 @@
 //! From a layout to a network: checking it, resolving its names, and building it in a simulation.
 
+mod figures;
 mod flows;
 mod routes;
 mod sources;

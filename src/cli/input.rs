@@ -16,7 +16,7 @@ const NOTES_SHOWN: usize = 20;
 pub(super) struct Input {
     /// The scenario file
     #[arg(value_name = "FILE.ron")]
-    file: PathBuf,
+    pub file: PathBuf,
     /// Override one value, as in model.stations.front.servers=2
     #[arg(long, value_name = "PATH=VALUE")]
     set: Vec<String>,

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use super::console::{Exit, print_findings};
-use crate::experiment::merge;
+use crate::{experiment::merge, report::write_html};
 
 /// Combine the folders of all shards into the results of a single run
 #[derive(clap::Args)]
@@ -21,6 +21,7 @@ pub(super) struct Merge {
 
 impl Merge {
     pub fn execute(self) -> Result<(), Exit> {
-        print_findings(&merge(&self.shards, &self.out)?, self.json)
+        print_findings(&merge(&self.shards, &self.out)?, self.json)?;
+        Ok(write_html(&self.out).map(drop)?)
     }
 }

@@ -16,9 +16,11 @@ mod console;
 mod input;
 mod merge;
 mod profile;
+mod report;
 mod run;
 mod save;
 mod trace;
+mod watch;
 
 use std::{ffi::OsString, panic, process::ExitCode};
 
@@ -43,6 +45,8 @@ enum Command {
     Save(save::Save),
     Merge(merge::Merge),
     Profile(profile::Profile),
+    Report(report::Report),
+    Watch(watch::Watch),
 }
 
 /// The whole program, for scenario files whose `model:` is an `M`.
@@ -79,6 +83,8 @@ pub fn main_with<M: Model + DeserializeOwned>(
         Command::Save(save) => save.execute::<M>(),
         Command::Merge(merge) => merge.execute(),
         Command::Profile(profile) => profile.execute::<M>(),
+        Command::Report(report) => report.execute(),
+        Command::Watch(watch) => watch.execute::<M>(),
     }));
     let panicked = |_| {
         Err(Exit::failed(

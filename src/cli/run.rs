@@ -12,6 +12,7 @@ use super::{
 use crate::{
     experiment::{ExperimentError, Failure, Options, Selection, Shard},
     model::Model,
+    report::write_html,
 };
 
 /// Run a scenario file and print its results
@@ -25,7 +26,7 @@ pub(super) struct Run {
     /// Start no more runs side by side than fit in this many megabytes [default: what is free]
     #[arg(long, value_name = "MB")]
     memory: Option<u32>,
-    /// Keep results, series and tables in this folder, and resume from what it holds
+    /// Keep results, series, tables and a report in this folder, and resume from what it holds
     #[arg(long, value_name = "DIR")]
     out: Option<PathBuf>,
     /// Go on from the checkpoints that `save` put in this folder
@@ -69,7 +70,11 @@ impl Run {
         });
         let traced = trace.map_or(Ok(()), |trace| trace.finish(outcome.is_ok()));
         match (outcome, self.shard) {
-            (Ok(findings), None) => print_findings(&findings, self.json).and(traced),
+            (Ok(findings), None) => {
+                print_findings(&findings, self.json)?;
+                self.out.map(write_html).transpose()?;
+                traced
+            }
             (Ok(_), Some(shard)) => {
                 tell(format_args!(
                     "shard {shard} is finished; `merge` gives the results once all are"

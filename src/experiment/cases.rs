@@ -122,6 +122,14 @@ impl<M: Model + DeserializeOwned> Experiment<M> {
         })
     }
 
+    /// The scenario file, with overrides applied and paths in full.
+    pub(crate) fn to_ron(&self) -> Result<String> {
+        let documents = (self.cases.iter())
+            .map(|ready| Ok(self.draw(&ready.document, 1)?.0))
+            .collect::<Result<Vec<_>>>()?;
+        Ok(self.document.to_ron_with::<M>(&documents)?)
+    }
+
     pub(super) fn batches(&self) -> u32 {
         self.design.batches.unwrap_or(1)
     }

@@ -111,7 +111,7 @@ pub(super) fn message(error: &BevyError) -> String {
 }
 
 /// Turns a panic in a model's code outside any event into an error.
-pub(super) fn guarded<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
+pub(crate) fn guarded<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
     // Whatever the panic left half done is dropped with the run.
     catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|panic| {
         let message = (panic.downcast_ref::<String>().map(String::as_str))

@@ -19,12 +19,21 @@ use crate::table::write::TableWriter;
 
 pub(super) const RESULTS: &str = "results.json";
 pub(super) const TABLES: &str = "tables";
+pub(super) const REPORT: &str = "report.html";
 const MANIFEST: &str = "manifest.json";
 const MEASURES: &str = "measures.csv";
 const REPLICATIONS: &str = "replications.csv";
 const SERIES: &str = "series.csv";
-/// All that is written beside the store. Only the last may be missing from a finished folder.
-pub(super) const FILES: [&str; 6] = [RESULTS, MANIFEST, MEASURES, REPLICATIONS, SERIES, TABLES];
+/// All that is written beside the store. Only the last two may be missing from a finished folder.
+pub(super) const FILES: [&str; 7] = [
+    RESULTS,
+    MANIFEST,
+    MEASURES,
+    REPLICATIONS,
+    SERIES,
+    TABLES,
+    REPORT,
+];
 
 /// Records what a folder is for.
 pub(super) fn describe(store: &mut Store, manifest: &Manifest) -> Result {
@@ -39,7 +48,9 @@ pub(super) fn describe(store: &mut Store, manifest: &Manifest) -> Result {
 pub(super) fn publish(mut store: Store, manifest: &Manifest, summary: &Summary) -> Result {
     describe(&mut store, manifest)?;
     let folder = store.folder().to_owned();
-    let mut files = FILES.iter().filter(|&&name| name != TABLES);
+    let mut files = FILES
+        .iter()
+        .filter(|&&name| name != TABLES && name != REPORT);
     if !store.is_changed() && files.all(|name| folder.join(name).exists()) {
         return Ok(());
     }

@@ -113,9 +113,6 @@ impl Manifest {
         experiment: &Experiment<M>,
         options: &Options,
     ) -> Result<Self> {
-        let documents = (experiment.cases.iter())
-            .map(|ready| Ok(experiment.draw(&ready.document, 1)?.0))
-            .collect::<Result<Vec<_>>>()?;
         let inputs = (experiment.setup().inputs().iter())
             .map(|path| {
                 let full = std::path::absolute(path).map_err(|error| unreadable(path, error))?;
@@ -126,7 +123,7 @@ impl Manifest {
             format: FORMAT,
             version: env!("CARGO_PKG_VERSION").to_owned(),
             program: Self::program()?,
-            scenario: experiment.document.to_ron_with::<M>(&documents)?,
+            scenario: experiment.to_ron()?,
             inputs,
             replications: experiment.replications,
             shard: options.shard,

@@ -61,6 +61,7 @@ mod warm_up;
 
 pub use cases::Experiment;
 pub use check::{CheckOptions, Checked, Divergence, Verdict};
+pub(crate) use error::guarded;
 pub use error::{ExperimentError, Failure};
 pub use manifest::{Case, Manifest, Plan, Selection};
 pub use prepared::Prepared;

@@ -9,7 +9,7 @@ use std::{
 use serde::de::DeserializeOwned;
 
 use super::{
-    Case, Experiment, ExperimentError, Failure, Progress, Shard,
+    Case, Experiment, ExperimentError, Failure, Progress, Shard, Stored,
     cases::{Ready, discard_series, lock},
     error::{Result, guarded},
     lanes::{Lane, Lanes},
@@ -18,7 +18,7 @@ use super::{
 };
 use crate::{
     kernel::{Results, Simulation},
-    model::{Handover, Model, Outputs},
+    model::{Figures, Handover, Model, Outputs},
 };
 
 /// A run's series go to the store in parts of about this many bytes.
@@ -32,6 +32,8 @@ pub(super) struct Round<'a, M> {
     pub batches: u32,
     pub shard: Option<Shard>,
     pub store: Option<&'a Arc<Mutex<Store>>>,
+    /// The last replication whose figures are stored.
+    pub last_described: u32,
     pub progress: Option<&'a (dyn Fn(Progress) + Sync)>,
     pub equip: Option<&'a (dyn Fn(&Case, u32, &mut Simulation) + Sync)>,
 }
@@ -191,7 +193,12 @@ impl<M: Model + DeserializeOwned> Round<'_, M> {
         }
         if let Some((recorder, _)) = recorder {
             Outputs::finish(sim.world())?;
-            lock(&recorder).finish(&run)?;
+            let mut described = self.cases.iter().take(Stored::CASES_DESCRIBED);
+            let figures = (replication <= self.last_described
+                && described.any(|it| it.case.name == ready.case.name))
+            .then(|| Figures::of(&prepared.model, &sim).map_err(failed));
+            let figures = figures.transpose()?;
+            lock(&recorder).finish((&run, figures.as_ref()))?;
         }
         Ok((run, sim))
     }
@@ -249,7 +256,7 @@ impl Recorder {
         Ok(())
     }
 
-    fn finish(&mut self, run: &[Results]) -> Result {
+    fn finish(&mut self, run: (&[Results], Option<&Figures>)) -> Result {
         self.flush()?;
         lock(&self.store).put_run(&self.case, self.replication, self.parts, run)
     }

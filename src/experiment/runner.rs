@@ -9,7 +9,7 @@ use std::{
 use serde::de::DeserializeOwned;
 
 use super::{
-    Case, Experiment, ExperimentError, Manifest, Plan, Selection, Shard, Summary,
+    Case, Experiment, ExperimentError, Manifest, Plan, Selection, Shard, Stored, Summary,
     cases::{Ready, lock},
     error::Result,
     export,
@@ -226,6 +226,7 @@ impl<M: Model + DeserializeOwned> Runner<'_, M> {
             batches: self.experiment.batches(),
             shard: self.options.shard,
             store: self.store.as_ref(),
+            last_described: start.max(Stored::REPLICATIONS_DESCRIBED),
             progress: self.options.progress,
             equip: self.options.equip,
         };

@@ -15,10 +15,10 @@ use rusqlite::{Connection, ErrorCode, OpenFlags, OptionalExtension, Params, type
 use super::{
     Case, ExperimentError, Manifest,
     error::{Result, unreadable},
-    export::{FILES, RESULTS, TABLES},
+    export::{FILES, REPORT, RESULTS, TABLES},
     manifest::FORMAT,
 };
-use crate::kernel::Results;
+use crate::{kernel::Results, model::Figures};
 
 const DATABASE: &str = "runs.sqlite";
 /// How `TableWriter` names a file that is not yet whole.
@@ -201,14 +201,35 @@ impl Store {
         self.put(PUT_PART, (case, replication, part), points)
     }
 
-    /// Marks a run as finished, with the measures of each of its batches.
-    pub fn put_run(&mut self, case: &str, replication: u32, parts: u32, run: &[Results]) -> Result {
-        let measures = postcard::to_stdvec(run).expect("measures are plain data");
+    /// Marks a run as finished, with the measures of each of its batches and any figures.
+    pub fn put_run(
+        &mut self,
+        case: &str,
+        replication: u32,
+        parts: u32,
+        run: (&[Results], Option<&Figures>),
+    ) -> Result {
+        let measures = postcard::to_stdvec(&run).expect("measures are plain data");
         self.put(PUT_RUN, (case, replication, parts), &measures)
     }
 
     /// The measures of a run, if it is finished.
     pub fn run(&self, case: &str, replication: u32) -> Result<Option<Vec<Results>>> {
+        self.decode_run(case, replication)
+    }
+
+    /// The figures of a run, if they were kept.
+    pub fn figures(&self, case: &str, replication: u32) -> Result<Option<Figures>> {
+        let run: Option<(Vec<Results>, _)> = self.decode_run(case, replication)?;
+        Ok(run.and_then(|(_, figures)| figures))
+    }
+
+    /// Reads as much of a run's row as makes a `T`.
+    fn decode_run<T: serde::de::DeserializeOwned>(
+        &self,
+        case: &str,
+        replication: u32,
+    ) -> Result<Option<T>> {
         let Some(parts) = self.parts(case, replication)? else {
             return Ok(None);
         };
@@ -297,10 +318,11 @@ impl Store {
     /// Readies the folder for writing. Its summary goes, as it may no longer tell the whole story.
     pub fn begin_changes(&mut self) -> Result {
         if !self.changed {
-            let results = self.folder.join(RESULTS);
-            if results.exists() {
-                fs::remove_file(&results)
-                    .map_err(|error| ExperimentError::writing(&results, error))?;
+            for path in [REPORT, RESULTS].map(|name| self.folder.join(name)) {
+                if path.exists() {
+                    fs::remove_file(&path)
+                        .map_err(|error| ExperimentError::writing(&path, error))?;
+                }
             }
             self.batch("PRAGMA journal_mode = WAL")?;
             self.changed = true;

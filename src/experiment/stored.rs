@@ -5,10 +5,10 @@ use std::path::{Path, PathBuf};
 use super::{
     Case, ExperimentError, Manifest, Summary,
     error::{Result, unreadable},
-    export::RESULTS,
+    export::{self, REPORT, RESULTS},
     store::Store,
 };
-use crate::kernel::Results;
+use crate::{kernel::Results, model::Figures};
 
 /// The results that a finished experiment left under `--out`. Reading them needs no model.
 pub struct Stored {
@@ -20,6 +20,11 @@ pub struct Stored {
 }
 
 impl Stored {
+    /// Figures are kept of this many cases, from the first, and of all that a search visits.
+    pub(crate) const CASES_DESCRIBED: usize = 6;
+    /// And of this many replications of each, from the first.
+    pub(crate) const REPLICATIONS_DESCRIBED: u32 = 20;
+
     /// Opens a folder. One that is unfinished, or holds only a shard, is refused.
     pub fn open(folder: impl AsRef<Path>) -> Result<Self> {
         let folder = folder.as_ref();
@@ -62,6 +67,20 @@ impl Stored {
     /// The measures of one run: one set, or with batch means one for each batch.
     pub fn measures(&self, case: &Case, replication: u32) -> Result<Vec<Results>> {
         Ok(self.store.run(&case.name, replication)?.unwrap_or_default())
+    }
+
+    /// What the model said of one run, if that was kept.
+    pub(crate) fn figures(&self, case: &Case, replication: u32) -> Result<Option<Figures>> {
+        self.store.figures(&case.name, replication)
+    }
+
+    /// Puts the report in the folder, unless the same is there.
+    pub(crate) fn put_report(&self, html: &str) -> Result<PathBuf> {
+        let path = self.store.folder().join(REPORT);
+        if !std::fs::read(&path).is_ok_and(|old| old == html.as_bytes()) {
+            export::write(self.store.folder(), REPORT, html)?;
+        }
+        Ok(path)
     }
 
     /// The folder of one run's own tables. It exists only if the run wrote any.

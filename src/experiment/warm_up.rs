@@ -31,6 +31,7 @@ pub(super) fn find<M: Model + DeserializeOwned>(
             experiment,
             cases: std::slice::from_ref(ready),
             replications: 1..=PILOTS,
+            last_described: 0,
             batches: (BATCHES * WINDOWS_PER_BATCH) as u32,
             shard: None,
             store: None,

@@ -1,10 +1,15 @@
 //! Results as people see them.
 
+mod chart;
+mod html;
+mod live;
 mod number;
 mod profile;
 mod terminal;
 mod trace;
 
+pub use html::write_html;
+pub use live::watch;
 pub use profile::{Growth, RunProfile, Scaling, Size};
 pub use terminal::summary_table;
 pub use trace::Timeline;

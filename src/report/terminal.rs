@@ -11,7 +11,7 @@ use crate::{
     model::scenario::{BASELINE, Goal},
 };
 
-const HEADER: [&str; 8] = [
+pub(super) const HEADER: [&str; 8] = [
     "Measure",
     "Scenario",
     "Mean",
@@ -22,10 +22,20 @@ const HEADER: [&str; 8] = [
     "Data in",
 ];
 /// The columns before this one hold text.
-const FIRST_NUMBER: usize = 2;
+pub(super) const FIRST_NUMBER: usize = 2;
 
 /// A line on what was run, a table with the cases of each measure together, and any search's answer.
 pub fn summary_table(plan: &Plan, summary: &Summary) -> String {
+    let rows = rows(plan, summary).into_values().flatten().collect();
+    let mut text = format!("{}\n\n{}\n", heading(plan), table(rows));
+    for found in &summary.search {
+        text += &format!("\n{}\n", answer(found, summary.search.len() > 1));
+    }
+    text
+}
+
+/// The cells under [`HEADER`], by measure.
+pub(super) fn rows<'a>(plan: &Plan, summary: &'a Summary) -> IndexMap<&'a str, Vec<[String; 8]>> {
     let cases: HashMap<_, _> = plan.cases.iter().map(|case| (&case.name, case)).collect();
     let differences: HashMap<_, _> = (summary.differences.iter())
         .map(|it| ((&it.scenario, &it.name), it))
@@ -78,18 +88,10 @@ pub fn summary_table(plan: &Plan, summary: &Summary) -> String {
             },
         ]);
     }
-    let mut text = format!(
-        "{}\n\n{}\n",
-        heading(plan),
-        table(by_measure.into_values().flatten().collect())
-    );
-    for found in &summary.search {
-        text += &format!("\n{}\n", answer(found, summary.search.len() > 1));
-    }
-    text
+    by_measure
 }
 
-fn heading(plan: &Plan) -> String {
+pub(super) fn heading(plan: &Plan) -> String {
     let counts = || plan.cases.iter().map(|case| case.replications);
     let runs = match (
         plan.only.replication,
@@ -122,7 +124,7 @@ fn heading(plan: &Plan) -> String {
 }
 
 /// A case's name without what all cases share.
-fn label(case: &Case, has_scenarios: bool) -> String {
+pub(super) fn label(case: &Case, has_scenarios: bool) -> String {
     let tail = |path: &str| path.rsplit('.').next().unwrap_or(path).to_owned();
     let point = case.point.iter().map(|(path, value)| {
         let is_clear = case
@@ -147,7 +149,7 @@ fn label(case: &Case, has_scenarios: bool) -> String {
 }
 
 /// The mean and the half width. `plus` goes before a mean above 0.
-fn figures(estimate: &Estimate, plus: &str) -> [String; 2] {
+pub(super) fn figures(estimate: &Estimate, plus: &str) -> [String; 2] {
     let rounding = Rounding::for_half_width(estimate.half_width);
     let mean = match estimate.mean {
         Some(mean) if mean > 0.0 => format!("{plus}{}", rounding.show(mean)),
@@ -195,7 +197,7 @@ pub(super) fn lay_out(
     table.trim_fmt()
 }
 
-fn answer(found: &Found, is_one_of_many: bool) -> String {
+pub(super) fn answer(found: &Found, is_one_of_many: bool) -> String {
     let Found {
         scenario,
         parameter,

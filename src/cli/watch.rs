@@ -1,0 +1,43 @@
+//! `watch`: one run in a browser.
+
+use serde::de::DeserializeOwned;
+
+use super::{
+    console::{Exit, print, tell},
+    input::Input,
+};
+use crate::{experiment::Selection, model::Model, report};
+
+/// Serve a page on this machine that shows and steers one run, and print its address
+#[derive(clap::Args)]
+pub(super) struct Watch {
+    #[command(flatten)]
+    input: Input,
+    /// The port on 127.0.0.1 [default: any that is free]
+    #[arg(long, value_name = "N")]
+    port: Option<u16>,
+}
+
+impl Watch {
+    pub fn execute<M: Model + DeserializeOwned>(self) -> Result<(), Exit> {
+        let (input, mut printed) = (&self.input, Ok(()));
+        let only = Selection {
+            scenario: input.scenario.clone(),
+            replication: input.replication,
+        };
+        let port = self.port.unwrap_or(0);
+        report::watch(
+            input.experiment::<M>()?,
+            &input.file,
+            only,
+            port,
+            |address| {
+                tell(
+                    "Open this address in a browser, and keep it to yourself. Ctrl-C ends the program.",
+                );
+                printed = print(&format!("{address}\n"));
+            },
+        )?;
+        printed
+    }
+}

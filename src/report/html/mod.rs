@@ -1,0 +1,266 @@
+//! A results folder as one page that needs no network.
+//!
+//! The page is made from the folder alone, so the same results always give the same bytes. Each
+//! part has a limit, and says so when it leaves something out.
+
+mod answer;
+mod details;
+mod sweep;
+
+use std::{
+    collections::HashMap,
+    path::{Path, PathBuf},
+};
+
+use maud::{DOCTYPE, Markup, PreEscaped, html};
+
+use super::{
+    chart::{self, Values},
+    terminal,
+};
+use crate::{
+    experiment::{Case, Estimate, ExperimentError, Stored},
+    model::{Figures, scenario::BASELINE},
+};
+
+/// The page has no reason to reach anything, so it may not.
+const POLICY: &str = "default-src 'none'; style-src 'unsafe-inline'; script-src 'unsafe-inline'; base-uri 'none'; form-action 'none'";
+const MOST_ROWS: usize = 1500;
+const MOST_SCENARIO_BYTES: usize = 1 << 18;
+const MOST_REMARKS: usize = 20;
+
+/// Writes `report.html` into the folder of a finished experiment, and returns its path.
+///
+/// ```no_run
+/// let page = evenfall::report::write_html("out")?;
+/// println!("open {}", page.display());
+/// # Ok::<(), evenfall::experiment::ExperimentError>(())
+/// ```
+pub fn write_html(folder: impl AsRef<Path>) -> Result<PathBuf, ExperimentError> {
+    let stored = Stored::open(folder)?;
+    stored.put_report(&Report::new(&stored)?.page()?.into_string())
+}
+
+/// Estimates by case and measure.
+struct Estimates<'a>(HashMap<(&'a str, &'a str), &'a Estimate>);
+
+impl<'a> Estimates<'a> {
+    fn new(estimates: &'a [Estimate]) -> Self {
+        Self((estimates.iter().map(|it| ((&*it.scenario, &*it.name), it))).collect())
+    }
+
+    fn get(&self, case: &'a Case, measure: &'a str) -> Option<&'a Estimate> {
+        self.0.get(&(&*case.name, measure)).copied()
+    }
+
+    fn value(&self, case: &'a Case, measure: &'a str) -> Option<(f64, f64)> {
+        value(self.get(case, measure)?)
+    }
+}
+
+fn value(estimate: &Estimate) -> Option<(f64, f64)> {
+    Some((estimate.mean?, estimate.half_width.unwrap_or(0.0)))
+}
+
+/// A case that is drawn in detail.
+struct Shown<'a> {
+    case: &'a Case,
+    /// Empty if it is the only case.
+    label: String,
+    values: Values<'a>,
+    /// Those of its first run, with the histograms of later runs added.
+    figures: Figures,
+}
+
+struct Report<'a> {
+    stored: &'a Stored,
+    cases: &'a [Case],
+    shown: Vec<Shown<'a>>,
+    /// Those of the first case that is shown, for the title and the units.
+    figures: Figures,
+    lead: Vec<&'a str>,
+    means: Estimates<'a>,
+    differences: Estimates<'a>,
+}
+
+impl<'a> Report<'a> {
+    fn new(stored: &'a Stored) -> Result<Self, ExperimentError> {
+        let (cases, summary) = (&stored.manifest.plan.cases, &stored.summary);
+        let has_scenarios = cases.iter().any(|case| case.scenario != BASELINE);
+        let is_answer =
+            |case: &&Case| (summary.search.iter()).any(|it| it.at.as_ref() == Some(&case.name));
+        let has_answer = summary.search.iter().any(|found| found.at.is_some());
+        let show = |case: &'a Case| {
+            let estimates = summary
+                .measures
+                .iter()
+                .filter(|it| it.scenario == case.name);
+            Ok(Shown {
+                case,
+                label: if cases.len() > 1 {
+                    terminal::label(case, has_scenarios)
+                } else {
+                    String::new()
+                },
+                values: estimates.map(|it| (&*it.name, value(it))).collect(),
+                figures: details::pooled_figures(stored, case)?,
+            })
+        };
+        let chosen = cases.iter().filter(|case| !has_answer || is_answer(case));
+        let shown: Vec<_> = (chosen.take(Stored::CASES_DESCRIBED).map(show))
+            .collect::<Result<_, ExperimentError>>()?;
+        let mut figures = shown
+            .first()
+            .map(|it| it.figures.clone())
+            .unwrap_or_default();
+        let mut lead = Vec::new();
+        if let Some(first) = shown.first() {
+            // What a search judged comes first.
+            let usual = chart::lead(&figures, &first.values).into_iter();
+            let searched = summary.search.first().map(|found| &*found.measure);
+            let names = searched
+                .into_iter()
+                .chain(usual.filter(|&it| Some(it) != searched));
+            figures.lead = names.map(From::from).collect();
+            lead = chart::lead(&figures, &first.values);
+        }
+        Ok(Self {
+            stored,
+            cases,
+            shown,
+            figures,
+            lead,
+            means: Estimates::new(&summary.measures),
+            differences: Estimates::new(&summary.differences),
+        })
+    }
+
+    fn page(&self) -> Result<Markup, ExperimentError> {
+        let (plan, summary) = (&self.stored.manifest.plan, &self.stored.summary);
+        let [series, targets] = self.series()?;
+        let mut sections = vec![
+            ("results", "Results", self.answer()),
+            ("network", "Network", self.networks()),
+            ("series", "Over time", series),
+            ("histograms", "Distributions", self.histograms()),
+            ("pyramids", "Ages", self.pyramids()),
+            ("targets", "Against targets", targets),
+            ("measures", "All measures", self.table()),
+            ("repeat", "Repeat this run", self.repeat()),
+        ];
+        sections.retain(|(.., body)| !body.0.is_empty());
+        let title = self
+            .figures
+            .title
+            .as_deref()
+            .unwrap_or("Simulation results");
+        Ok(html! {
+            (DOCTYPE)
+            html lang="en" {
+                head {
+                    meta charset="utf-8";
+                    meta http-equiv="Content-Security-Policy" content=(POLICY);
+                    meta name="viewport" content="width=device-width, initial-scale=1";
+                    title { (title) " · Evenfall report" }
+                    style { (PreEscaped(chart::STYLE)) }
+                }
+                body {
+                    header { div { div.brand { "Evenfall report" } h1 { (title) } p { (terminal::heading(plan)) } } }
+                    nav { div { @for (id, name, _) in &sections { a href={ "#" (id) } { (name) } } } }
+                    main {
+                        @for warning in summary.warnings.iter().take(MOST_REMARKS) { p.warning { "Warning: " (warning) } }
+                        (left_out(MOST_REMARKS, summary.warnings.len(), "warnings", "results.json"))
+                        @for (id, name, body) in &sections { section id=(id) { h2 { (name) } (body) } }
+                    }
+                    script { (PreEscaped(chart::SCRIPT)) (PreEscaped(include_str!("filter.js"))) }
+                }
+            }
+        })
+    }
+
+    /// The terminal's table, with units.
+    fn table(&self) -> Markup {
+        let mut measures = terminal::rows(&self.stored.manifest.plan, &self.stored.summary);
+        let (all, mut room) = (measures.values().map(Vec::len).sum(), MOST_ROWS);
+        measures.sort_by_cached_key(|name, _| all > room && !self.lead.contains(name));
+        measures.retain(|_, rows| {
+            rows.truncate(room);
+            room -= rows.len();
+            !rows.is_empty()
+        });
+        let is_used = |&at: &usize| measures.values().flatten().any(|row| !row[at].is_empty());
+        let columns: Vec<_> = (0..terminal::HEADER.len()).filter(is_used).collect();
+        html! {
+            @if all > 0 {
+                input #filter type="search" placeholder="Find a measure" aria-label="Find a measure";
+                div.panel.scroll { table {
+                    thead { tr { @for &at in &columns { th.number[at >= terminal::FIRST_NUMBER] { (terminal::HEADER[at]) } } } }
+                    @for (name, rows) in &measures { tbody { @for row in rows { tr { @for &at in &columns {
+                        td.number[at >= terminal::FIRST_NUMBER] {
+                            (row[at])
+                            @if at == 0 && !row[0].is_empty() { (self.unit(name)) }
+                        }
+                    } } } } }
+                } }
+                (left_out(MOST_ROWS, all, "rows", "measures.csv"))
+            }
+        }
+    }
+
+    fn unit(&self, measure: &str) -> Markup {
+        html! { @if let Some(unit) = self.figures.unit_of(measure) { " " small { (unit) } } }
+    }
+
+    fn repeat(&self) -> Markup {
+        let manifest = &self.stored.manifest;
+        let (plan, scenario) = (&manifest.plan, &manifest.scenario);
+        let range = |of: fn(&Case) -> Option<f64>| {
+            let values = || self.cases.iter().filter_map(of);
+            match (values().reduce(f64::min), values().reduce(f64::max)) {
+                (Some(least), Some(most)) if least < most => format!("{least} to {most}"),
+                (Some(value), _) => value.to_string(),
+                _ => "none".to_owned(),
+            }
+        };
+        let mut command = vec![
+            "evenfall".to_owned(),
+            "run".to_owned(),
+            "scenario.ron".to_owned(),
+        ];
+        command.extend((plan.only.scenario.iter()).map(|name| format!("--scenario={name}")));
+        command.extend((plan.only.replication).map(|number| format!("--replication={number}")));
+        let command = shlex::try_join(command.iter().map(String::as_str)).unwrap_or_default();
+        let shown = scenario.floor_char_boundary(MOST_SCENARIO_BYTES);
+        html! {
+            div.grid {
+                div.panel {
+                    h3 { "scenario.ron " small { "with overrides applied" } }
+                    pre { (scenario[..shown]) }
+                    (left_out(shown, scenario.len(), "bytes", "manifest.json"))
+                }
+                div.panel {
+                    table.facts {
+                        tr { th { "Command" } td { code { (command) } } }
+                        tr { th { "Seed" } td { (plan.seed) } }
+                        tr { th { "Replications" } td { (range(|case| Some(case.replications.into()))) } }
+                        @if let Some(batches) = plan.batches { tr { th { "Batches" } td { (batches) } } }
+                        tr { th { "Warm-up to" } td { (range(|case| case.warm_up)) } }
+                        tr { th { "Time limit" } td { (range(|case| case.until)) } }
+                        tr { th { "Version" } td { "Evenfall " (manifest.version) } }
+                        tr { th { "Program" } td { code { (manifest.program) } } }
+                        @for (path, hash) in manifest.inputs.iter().take(MOST_REMARKS) {
+                            tr { th { "Input" } td { code { (path) } br; small { code { (hash) } } } }
+                        }
+                    }
+                    (left_out(MOST_REMARKS, manifest.inputs.len(), "inputs", "manifest.json"))
+                    p.note { "The hashes are BLAKE3. A model of your own is run by its own program in place of evenfall." }
+                }
+            }
+        }
+    }
+}
+
+/// Says so if a limit cut something short.
+fn left_out(shown: usize, all: usize, what: &str, file: &str) -> Markup {
+    html! { @if shown < all { p.note { "Shown: " (shown) " of " (all) " " (what) ". All are in " (file) "." } } }
+}

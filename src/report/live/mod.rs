@@ -1,0 +1,130 @@
+//! One run, watched and steered from a browser on the same machine.
+//!
+//! The calling thread runs the simulation in short slices. Between slices it takes [`Command`]s
+//! and now and then posts a [`Glance`] on the [`Board`]. The server's threads only read the board,
+//! and draw outside its locks, so no browser can hold up the run.
+
+mod page;
+mod runner;
+mod server;
+
+use std::{
+    path::Path,
+    sync::{Arc, Mutex, MutexGuard, PoisonError, mpsc},
+};
+
+use serde::{Deserialize, Serialize, de::DeserializeOwned};
+
+use super::chart::Traces;
+use crate::{
+    experiment::{Experiment, ExperimentError, Selection},
+    kernel::{Inspected, Pending, Results},
+    model::{Figures, Model},
+};
+
+/// The most commands that wait for the end of a slice.
+const MOST_COMMANDS: usize = 16;
+
+/// Serves a page on `127.0.0.1` that shows and steers one run of `experiment`, until the page says
+/// to quit. `file` names the scenario in messages, port 0 is any free one, and `ready` is told the
+/// page's address, which holds a secret.
+///
+/// ```no_run
+/// use evenfall::experiment::{Experiment, Selection};
+/// use evenfall::{model::scenario::Document, models::Bundled, report};
+///
+/// let experiment = Experiment::<Bundled>::new(Document::open("clinic.ron")?)?;
+/// let ready = |address: &str| println!("open {address}");
+/// report::watch(experiment, "clinic.ron".as_ref(), Selection::default(), 0, ready)?;
+/// # Ok::<(), evenfall::experiment::ExperimentError>(())
+/// ```
+pub fn watch<M: Model + DeserializeOwned>(
+    experiment: Experiment<M>,
+    file: &Path,
+    only: Selection,
+    port: u16,
+    ready: impl FnOnce(&str),
+) -> Result<(), ExperimentError> {
+    let board = Arc::new(Board::default());
+    let (commands, inbox) = mpsc::sync_channel(MOST_COMMANDS);
+    let runner = runner::Runner::new(&experiment, file, only, &board)?;
+    drop(experiment);
+    let server = server::Server::start(port, board.clone(), commands)?;
+    ready(&server.address());
+    runner.serve(&inbox);
+    Ok(())
+}
+
+/// What the page can ask for.
+#[derive(Debug, Deserialize)]
+#[serde(rename_all = "snake_case")]
+enum Command {
+    Run,
+    Pause,
+    Step,
+    RunTo(f64),
+    /// Time on the clock for each second, or none for as fast as can be.
+    Speed(Option<f64>),
+    /// An agent's id or an entity's name.
+    Probe(String),
+    Restart {
+        text: String,
+        scenario: Option<String>,
+        replication: u32,
+    },
+    Quit,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize)]
+#[serde(rename_all = "snake_case")]
+enum Status {
+    #[default]
+    Paused,
+    Running,
+    Finished,
+    Failed,
+}
+
+/// What a run was built from.
+#[derive(Default, Serialize)]
+struct Origin {
+    /// Counts restarts.
+    number: u64,
+    text: String,
+    scenarios: Vec<String>,
+    scenario: String,
+    replication: u32,
+    seed: String,
+    start: f64,
+    warm_up: Option<f64>,
+    until: Option<f64>,
+    notes: Vec<String>,
+}
+
+/// The run at one moment.
+#[derive(Default)]
+struct Glance {
+    version: u64,
+    origin: Arc<Origin>,
+    status: Status,
+    speed: Option<f64>,
+    now: f64,
+    fired: u64,
+    waiting: usize,
+    next: Vec<Pending>,
+    results: Results,
+    figures: Figures,
+    /// What was looked up, and its components if it exists.
+    probe: Option<(String, Option<Vec<Inspected>>)>,
+    /// Why the run failed, a command was refused or measures are missing.
+    problem: Option<String>,
+    /// What collectors have recorded, and the measures at each glance.
+    traces: [Arc<Mutex<Traces>>; 2],
+}
+
+type Board = Mutex<Arc<Glance>>;
+
+/// No lock is held across a change that a panic could leave half made.
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}

@@ -1,0 +1,166 @@
+//! A glance as the page wants it: plain values, and the parts that are drawn here.
+
+use maud::{Markup, html};
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use super::{Glance, Status, lock};
+use crate::report::{
+    chart::{self, Line, TARGET, Traces, Values},
+    number::Rounding,
+};
+
+const MOST_CHARTS: usize = 8;
+const MOST_ROWS: usize = 100;
+const MOST_LETTERS: usize = 4000;
+
+/// What the page has already, and what it wants to see.
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub struct Question {
+    version: u64,
+    origin: u64,
+    /// Only names that hold this.
+    filter: String,
+}
+
+/// `null` if the page is up to date.
+pub fn state(glance: &Glance, question: &Question) -> Value {
+    if question.version == glance.version {
+        return Value::Null;
+    }
+    let filter = question.filter.trim().to_lowercase();
+    let matches = |name: &str| name.to_lowercase().contains(&filter);
+    let values: Values = (glance.results.iter())
+        .map(|(name, value)| (&**name, value.map(|it| (it, 0.0))))
+        .collect();
+    let lead = chart::lead(&glance.figures, &values);
+    let listed: Vec<_> = values
+        .keys()
+        .copied()
+        .filter(|name| matches(name))
+        .collect();
+    let charted = if filter.is_empty() { &lead } else { &listed };
+    let figures = &glance.figures;
+    let value = |name: &str, half_width: fn(f64) -> Option<f64>| {
+        let show = |(it, _)| Rounding::for_half_width(half_width(it)).show(it);
+        values[name].map_or("no data".to_owned(), show)
+    };
+    let unit = |name| html! { @if let Some(unit) = figures.unit_of(name) { " " small { (unit) } } };
+    // Four digits or so, which the eye can follow.
+    let rough = |it: f64| (it.fract() != 0.0).then_some(it.abs() / 100.0);
+    let cards = html! { @for &name in &lead { div.card { h3 { (name) (unit(name)) } b { (value(name, rough)) } } } };
+    let measures = html! {
+        table.facts { @for &name in listed.iter().take(MOST_ROWS) {
+            tr { td { (name) (unit(name)) } td.number { (value(name, |_| None)) } }
+        } }
+        @if listed.len() > MOST_ROWS { p.note { "The first " (MOST_ROWS) " of " (listed.len()) ". Find others by name." } }
+    };
+    let charts = html! {
+        @if filter.is_empty() {
+            (chart::diagram(figures, &values, ""))
+            (chart::pyramid(figures, &values, "", "Now"))
+        }
+        (series(glance, charted, &matches))
+        @for (name, tally) in figures.histograms.iter().filter(|it| matches(&it.0)).take(MOST_CHARTS / 2) {
+            (chart::histogram(name, &[("", Some(tally))], figures, "so far"))
+        }
+    };
+    json!({
+        "version": glance.version,
+        "origin": (question.origin != glance.origin.number).then_some(&*glance.origin),
+        "title": figures.title,
+        "time_unit": figures.time_unit,
+        "status": glance.status,
+        "speed": glance.speed,
+        "now": glance.now,
+        "fired": glance.fired,
+        "problem": glance.problem,
+        "results": (glance.status == Status::Finished).then_some(&glance.results),
+        "parts": {
+            "cards": cards.0,
+            "charts": charts.0,
+            "measures": measures.0,
+            "next": next(glance).0,
+            "components": components(glance).0,
+        },
+    })
+}
+
+/// The collectors' series, and then the history of those `measures` that have no series.
+fn series(glance: &Glance, measures: &[&str], matches: &dyn Fn(&str) -> bool) -> Markup {
+    let mut charts: Vec<(String, Traces, &str)> = Vec::new();
+    for (traces, is_series) in glance.traces.iter().zip([true, false]) {
+        // Only copying is done under the lock, which the run needs too.
+        let traces = lock(traces);
+        let is_target = |name: &str| {
+            name.strip_suffix(TARGET)
+                .is_some_and(|it| traces.by_name.contains_key(it))
+        };
+        let names = traces.by_name.keys().filter(|name| match is_series {
+            true => matches(name) && !is_target(name),
+            false => measures.contains(&name.as_str()),
+        });
+        let mut names: Vec<_> = names
+            .filter(|&name| charts.iter().all(|(it, ..)| it != name))
+            .collect();
+        names.sort_by_key(|name| !measures.contains(&name.as_str()));
+        for name in names.into_iter().take(MOST_CHARTS - charts.len()) {
+            let mut copy = Traces::default();
+            let both = [name.clone(), format!("{name}{TARGET}")].into_iter();
+            (copy.by_name)
+                .extend(both.filter_map(|it| Some((it.clone(), traces.by_name.get(&it)?.clone()))));
+            charts.push((
+                name.clone(),
+                copy,
+                if is_series {
+                    "snapshots"
+                } else {
+                    "readings of the measure so far"
+                },
+            ));
+        }
+    }
+    html! { @for (name, traces, what) in &charts {
+        (chart::series(name, &[Line::of(traces, name, "", 1)], &glance.figures, glance.origin.warm_up, what))
+    } }
+}
+
+fn next(glance: &Glance) -> Markup {
+    html! {
+        table.facts { @for pending in &glance.next {
+            @let target = &pending.target;
+            tr {
+                td.number { (Rounding::for_half_width(None).show(pending.time.get())) }
+                td { code { (cut(&pending.event)) } }
+                td {
+                    @if let Some(key) = target.name.clone().or(target.agent.map(|id| format!("agent {id}"))) {
+                        button.target type="button" { (key) }
+                    } @else { small { (target) } }
+                }
+            }
+        } }
+        p.note { "The model has " (glance.waiting) " pending." }
+    }
+}
+
+fn components(glance: &Glance) -> Markup {
+    html! { @match &glance.probe {
+        None => p.note { "Give an agent's id or a name, or pick one from the next events." },
+        Some((text, None)) => p.note { "Nothing alive has the id or name " code { (cut(text)) } "." },
+        Some((_, Some(components))) => dl { @for component in components {
+            dt { (component.name) }
+            dd { @match &component.value {
+                Some(value) => code { (cut(value)) },
+                None => small { "Not registered as state, so its value cannot be read." },
+            } }
+        } },
+    } }
+}
+
+fn cut(text: &str) -> String {
+    match text.char_indices().nth(MOST_LETTERS) {
+        Some((end, _)) => format!("{}…", &text[..end]),
+        None => text.to_owned(),
+    }
+}

@@ -19,3 +19,4 @@ mod stats;
 mod tables_in;
 mod tables_out;
 mod tracing;
+mod views;

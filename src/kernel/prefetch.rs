@@ -67,6 +67,12 @@ impl Prefetcher {
         );
     }
 
+    /// Fetches all that moving each entity will touch.
+    #[cfg(feature = "checkpoints")]
+    pub fn whole_rows(&mut self, world: &World, entities: impl Iterator<Item = Entity>) {
+        self.fetch(world, entities, |_| true, true);
+    }
+
     fn fetch(
         &mut self,
         world: &World,

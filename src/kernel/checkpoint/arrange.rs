@@ -2,6 +2,11 @@
 
 use bevy_ecs::{prelude::*, resource::IsResource};
 
+use crate::kernel::prefetch::Prefetcher;
+
+/// How many entities are fetched from memory together.
+pub const BATCH: usize = 64;
+
 /// Marks an entity on its way to its row.
 #[derive(Component)]
 pub struct Moving;
@@ -14,28 +19,41 @@ pub fn arrange(world: &mut World, mut key: impl FnMut(Entity) -> u64) {
     let resource = world.register_component::<IsResource>();
     let tables = (world.storages().tables.iter()).filter(|table| !table.has_column(resource));
     let tables: Vec<_> = tables.map(|table| table.entities().to_vec()).collect();
+    let mut prefetcher = Prefetcher::default();
     for entities in tables.into_iter().filter(|it| it.len() > 1) {
         let mut order: Vec<_> = entities.iter().map(|&it| key(it)).zip(0_u32..).collect();
         order.sort_unstable();
-        // Each row's entity, and the row that it is bound for.
-        let mut rows: Vec<_> = entities.into_iter().map(|entity| (entity, 0)).collect();
-        (order.into_iter().enumerate()).for_each(|(to, (_, row))| rows[row as usize].1 = to);
-        let last = rows.len() - 1;
-        let mut swap_with_last = |rows: &mut [(Entity, usize)], row: usize| {
-            world
-                .entity_mut(rows[row].0)
-                .insert(Moving)
-                .remove::<Moving>();
-            rows.swap(row, last);
-        };
-        for row in 0..last {
-            if rows[row].1 != row && rows[last].1 == last {
-                swap_with_last(&mut rows, row);
-            }
-            while rows[last].1 != last {
-                let to = rows[last].1;
-                swap_with_last(&mut rows, to);
+        let mut bound_for = vec![0; entities.len()];
+        (order.into_iter().zip(0..)).for_each(|((_, row), to)| bound_for[row as usize] = to);
+        let leavers = leavers(entities, bound_for);
+        for batch in leavers.chunks(BATCH) {
+            prefetcher.whole_rows(world, batch.iter().copied());
+            for &leaver in batch {
+                world.entity_mut(leaver).insert(Moving).remove::<Moving>();
             }
         }
     }
+}
+
+/// Who must swap with the last row, in turn, to bring each row to the one that it is bound for.
+fn leavers(mut entities: Vec<Entity>, mut bound_for: Vec<u32>) -> Vec<Entity> {
+    let (last, mut swaps) = (entities.len() - 1, Vec::new());
+    for row in (0..=last).rev() {
+        // Each cycle leaves the last row as it should be, so that row's own comes first.
+        let mut next = match bound_for[row] as usize {
+            to if row == last => to,
+            to if to == row => last,
+            _ => row,
+        };
+        while next != last {
+            bound_for.swap(next, last);
+            swaps.push(next as u32);
+            next = bound_for[last] as usize;
+        }
+    }
+    let swap = |row: u32| {
+        entities.swap(row as usize, last);
+        entities[last]
+    };
+    swaps.into_iter().map(swap).collect()
 }

@@ -4,8 +4,11 @@ use bevy_ecs::entity::Entity;
 use serde::{Serialize, de::DeserializeOwned};
 use twox_hash::XxHash64;
 
-use super::translate::{Translate, Translated};
-use crate::kernel::MODEL;
+use super::{
+    arrange::BATCH,
+    translate::{Translate, Translated},
+};
+use crate::kernel::{MODEL, prefetch::prefetch};
 
 /// A hash that is the same on every machine.
 #[inline]
@@ -127,6 +130,17 @@ impl Labels {
     pub fn of(&self, entity: Entity) -> Option<u64> {
         let (holder, label) = (*self.0.get(entity.index_u32() as usize)?)?;
         (holder == entity).then_some(label)
+    }
+
+    /// Goes through a list, fetching its entities' labels a batch ahead so that cache misses overlap.
+    pub fn warming<T: Copy>(&self, list: &[(T, Entity)]) -> impl Iterator<Item = (T, Entity)> {
+        list.chunks(BATCH).flat_map(|batch| {
+            let indices = batch.iter().map(|it| it.1.index_u32() as usize);
+            indices
+                .filter_map(|index| self.0.get(index))
+                .for_each(|label| prefetch(std::ptr::from_ref(label)));
+            batch.iter().copied()
+        })
     }
 
     #[inline]

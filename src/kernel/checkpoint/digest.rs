@@ -93,7 +93,7 @@ impl Simulation {
                 .or_default();
             *so_far = writer.take_hash(*so_far);
         }
-        self.digest_events(catalogue, &mut writer, with_ranks, &mut digest);
+        self.digest_events(catalogue, &labels, with_ranks, &mut digest);
         let state = self.owned.state();
         digest.extend([
             ("the clock".to_owned(), hash_of(0, &state.agenda.now)),

@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize, de::DeserializeOwned};
 
 use super::{
     Catalogue,
-    codec::{Reader, Writer},
+    codec::{Labels, Reader, Writer},
     digest::Digest,
 };
 use crate::kernel::{
@@ -168,14 +168,14 @@ impl Simulation {
     pub(super) fn digest_events(
         &mut self,
         catalogue: &Catalogue,
-        writer: &mut Writer,
+        labels: &Labels,
         with_ranks: bool,
         digest: &mut Digest,
     ) {
-        let agenda = &mut self.owned.state_mut().agenda;
+        let (agenda, writer) = (&mut self.owned.state_mut().agenda, &mut Writer::new(labels));
         for (kind, entries) in agenda.by_kind() {
             let (event, mut sum) = (agenda.event_type(catalogue, kind), 0_u64);
-            for (entry, target) in entries {
+            for (entry, target) in labels.warming(&entries) {
                 _ = event.map(|event| event.write(&mut agenda.kinds, parcel_of(&entry), writer));
                 _ = writer.put(&target);
                 let cadence = agenda.tracking(&entry).and_then(|it| it.cadence);
@@ -207,6 +207,7 @@ impl Simulation {
         &mut self,
         counts: &Counts,
         blocks: Vec<(&dyn EventType, Reader)>,
+        translate: impl Fn(Entity) -> Entity,
     ) -> Result<(), &'static str> {
         let state = self.owned.state_mut();
         state.dropped = counts.dropped;
@@ -222,12 +223,19 @@ impl Simulation {
         agenda.scheduled = counts.scheduled;
         agenda.stop_requested = counts.stop_requested;
 
-        let mut tickets = Vec::new();
+        let (mut plain, mut tickets) = (Vec::new(), Vec::new());
         for (event, mut reader) in blocks {
             while !reader.rest.is_empty() {
-                read_event(agenda, event, &mut reader, &mut tickets).map_err(|_| event.name())?;
+                read_event(agenda, event, &mut reader, &mut plain, &mut tickets)
+                    .map_err(|_| event.name())?;
             }
         }
+        // In loops of their own, the cache misses of translating overlap.
+        for it in &mut plain {
+            *it = Entry::plain(it.time, it.rank, translate(it.plain_target()), it.payload);
+        }
+        (tickets.iter_mut()).for_each(|(_, ticket)| ticket.target = translate(ticket.target));
+        plain.into_iter().for_each(|entry| agenda.list.push(entry));
         agenda.tickets = tickets.into_iter().collect();
 
         let mut watching = 0;
@@ -249,14 +257,16 @@ impl Simulation {
     }
 }
 
+/// Leaves the target to be translated.
 fn read_event(
     agenda: &mut Agenda,
     event: &dyn EventType,
     reader: &mut Reader,
+    plain: &mut Vec<Entry>,
     tickets: &mut Vec<(u32, Ticket)>,
 ) -> postcard::Result<()> {
     let Parcel { kind, payload } = event.read(&mut agenda.kinds, reader)?;
-    let target = reader.take()?;
+    let target = reader.take_plain()?;
     let (time, number, tracking): (Time, u64, Option<Tracking>) = reader.take_plain()?;
     if !(agenda.now.get()..f64::INFINITY).contains(&time.get()) {
         return Err(postcard::Error::DeserializeBadEncoding);
@@ -269,7 +279,7 @@ fn read_event(
         cadence,
     }) = tracking
     else {
-        (agenda.list).push(Entry::plain(
+        plain.push(Entry::plain(
             time,
             Rank::plain(number, kind),
             target,

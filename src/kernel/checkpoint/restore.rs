@@ -9,7 +9,7 @@ use bevy_ecs::{change_detection::Tick, component::ComponentId, prelude::*};
 
 use super::{
     Catalogue, Checkpoint, CheckpointError, SeriesLog,
-    arrange::{Moving, arrange},
+    arrange::{BATCH, Moving, arrange},
     codec::{Labels, Reader},
     column::Column,
     digest::differences,
@@ -18,10 +18,8 @@ use super::{
     origin::{Origin, holders, inhabitants, name_of, present},
     translate::{Translate, Word},
 };
-use crate::kernel::{MODEL, Simulation, driver::Driver};
+use crate::kernel::{MODEL, Simulation, driver::Driver, prefetch::Prefetcher};
 
-/// Entities are filled in this many at a time, so that the tables they pass through stay small.
-const BATCH: u32 = 256;
 const MAX_ROUNDS: usize = 4;
 
 impl Simulation {
@@ -145,7 +143,7 @@ impl Restoring<'_> {
 
     /// Removes the entities and components that the saved run lacked. Returns whether it had any.
     fn remove_surplus(&self, world: &mut World, places: &Labels) -> bool {
-        let strangers: Vec<_> = inhabitants(world)
+        let mut strangers: Vec<_> = inhabitants(world)
             .filter(|&it| places.of(it).is_none())
             .collect();
         let mut surplus: Vec<(Entity, ComponentId)> = Vec::new();
@@ -166,8 +164,16 @@ impl Restoring<'_> {
             return false;
         }
         (self.catalogue.columns.iter()).for_each(|(_, column)| column.disarm(world));
-        for stranger in strangers.into_iter().rev() {
-            _ = world.try_despawn(stranger);
+        strangers.reverse();
+        let mut prefetcher = Prefetcher::default();
+        for (number, batch) in strangers.chunks(BATCH).enumerate() {
+            prefetcher.changing(
+                world,
+                strangers[number * BATCH..].iter().copied(),
+                BATCH,
+                true,
+            );
+            batch.iter().for_each(|&it| _ = world.try_despawn(it));
         }
         for (holder, id) in surplus {
             if let Ok(mut holder) = world.get_entity_mut(holder) {
@@ -185,9 +191,11 @@ impl Restoring<'_> {
         let missing: Vec<_> = alive.iter_mut().filter(is_missing).collect();
         let spawned = world.spawn_batch((0..missing.len()).map(|_| Moving));
         spawned.zip(missing).for_each(|(new, place)| *place = new);
-        for place in gone.iter_mut().filter(|place| **place == MODEL) {
-            *place = world.spawn_empty().id();
-            world.despawn(*place);
+        // An index that is never spawned has any number of ids that name nothing.
+        let unused = world.entity_allocator().alloc();
+        for (place, version) in gone.iter_mut().filter(|place| **place == MODEL).zip(1..) {
+            let generation = unused.generation().after_versions(version);
+            *place = Entity::from_index_and_generation(unused.index(), generation);
         }
     }
 
@@ -206,8 +214,11 @@ impl Restoring<'_> {
             ));
         }
         let mut is_hooked = false;
-        for start in (0..index.alive).step_by(BATCH as usize) {
-            let batch = start..index.alive.min(start + BATCH);
+        let mut prefetcher = Prefetcher::default();
+        // In batches, so that the tables that entities pass through stay small.
+        for start in (0..index.alive).step_by(BATCH) {
+            let batch = start..index.alive.min(start + BATCH as u32);
+            prefetcher.whole_rows(world, batch.clone().map(|place| self.entities.at(place)));
             for (column, reader, rows) in &mut sources {
                 let name = column.name();
                 let misfit = |_| CheckpointError::misfit(name);
@@ -250,7 +261,8 @@ impl Restoring<'_> {
             let event = events.find(|event| event.name() == block.name);
             blocks.push((event.ok_or_else(|| unknown(block))?, self.reader(block)?));
         }
-        (sim.replace_events(&index.counts, blocks)).map_err(CheckpointError::misfit)?;
+        (sim.replace_events(&index.counts, blocks, |it| self.entities.at(it.index_u32())))
+            .map_err(CheckpointError::misfit)?;
 
         let mut cells: Vec<_> = self.catalogue.cells.iter().collect();
         for block in &index.cells {

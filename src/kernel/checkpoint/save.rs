@@ -10,6 +10,7 @@ use rustc_hash::FxHashMap;
 
 use super::{
     Catalogue, Checkpoint, CheckpointError,
+    arrange::BATCH,
     codec::{Labels, Writer},
     error::Result,
     file::{Block, HEADER, Index},
@@ -35,8 +36,12 @@ impl Simulation {
         let built = origin.added();
         origin.refuse_changes(world, &catalogue, built)?;
 
-        let (resources, entities, places) = Places::of(world, &catalogue);
-        let founders = origin.founders.iter().map(|&it| places.place(it)).collect();
+        let (resources, entities, mut places) = Places::of(world, &catalogue);
+        let founders = origin
+            .founders
+            .iter()
+            .map(|&it| places.place_founder(it))
+            .collect();
         let origin = origin.digest.clone();
         let ticks = Ticks::of(self.world_mut(), built);
         let mut out = Blocks {
@@ -50,7 +55,8 @@ impl Simulation {
         for (kind, entries) in agenda.by_kind() {
             let event = (agenda.event_type(&catalogue, kind)).expect("the rest were refused");
             events.push(out.block(event.name(), |writer| {
-                (entries.into_iter()).try_for_each(|it| agenda.write_event(event, it, writer))
+                (places.labels.warming(&entries))
+                    .try_for_each(|it| agenda.write_event(event, it, writer))
             })?);
         }
         let cells = (catalogue.cells.iter())
@@ -65,8 +71,8 @@ impl Simulation {
             origin,
             counts: self.counts(),
             resources,
-            alive: places.alive,
-            places: places.alive + places.gone.borrow().len() as u32,
+            alive: entities.len() as u32,
+            places: places.known + places.gone.borrow().len() as u32,
             founders,
             last_runs: ticks.last_runs,
             columns,
@@ -127,12 +133,19 @@ impl Blocks<'_> {
                 .filter(|it| world.archetypes()[it.0].contains(id));
             let rows: Vec<_> = rows.map(|(_, places)| places.clone()).collect();
             let block = self.block(column.name(), |writer| {
-                rows.iter().cloned().flatten().try_for_each(|place| {
-                    let entity = world.entity(entities[place as usize]);
-                    let dates = (entity.get_change_ticks_by_id(id)).expect("it is a holder");
-                    writer.put_plain(&[dates.added, dates.changed].map(|it| ticks.rank(it)));
-                    column.write(entity, writer)
-                })
+                let runs = rows
+                    .iter()
+                    .map(|it| &entities[it.start as usize..it.end as usize]);
+                // Found a batch at a time, so that cache misses overlap.
+                let find =
+                    |batch: &[Entity]| Vec::from_iter(batch.iter().map(|&it| world.entity(it)));
+                runs.flat_map(|run| run.chunks(BATCH))
+                    .flat_map(find)
+                    .try_for_each(|entity| {
+                        let dates = (entity.get_change_ticks_by_id(id)).expect("it is a holder");
+                        writer.put_plain(&[dates.added, dates.changed].map(|it| ticks.rank(it)));
+                        column.write(entity, writer)
+                    })
             })?;
             Ok((block, rows))
         }))
@@ -143,7 +156,10 @@ impl Blocks<'_> {
 /// Translates entities to their places.
 struct Places {
     labels: Labels,
-    alive: u32,
+    /// Founders that are gone, whose indices may be in use again.
+    gone_founders: Labels,
+    /// How many places those two have given out.
+    known: u32,
     gone: RefCell<FxHashMap<Entity, u32>>,
     was_asked: Cell<bool>,
     fault: Cell<Option<String>>,
@@ -169,7 +185,8 @@ impl Places {
         (unsaved.iter()).for_each(|&(_, entity)| labels.set(entity, Self::UNSAVED));
         let places = Self {
             labels,
-            alive: entities.len() as u32,
+            gone_founders: Labels::default(),
+            known: entities.len() as u32,
             gone: RefCell::default(),
             was_asked: Cell::new(false),
             fault: Cell::new(None),
@@ -177,16 +194,26 @@ impl Places {
         (names, entities, places)
     }
 
+    /// Founders come before any other entity is asked for.
+    fn place_founder(&mut self, founder: Entity) -> u32 {
+        if let Some(place) = self.labels.of(founder) {
+            return place as u32;
+        }
+        self.gone_founders.set(founder, self.known.into());
+        self.known += 1;
+        self.known - 1
+    }
+
     #[inline]
     fn place(&self, entity: Entity) -> u32 {
         self.was_asked.set(true);
-        match self.labels.of(entity) {
+        match (self.labels.of(entity)).or_else(|| self.gone_founders.of(entity)) {
             Some(Self::UNSAVED) => self.refuse("it holds the entity of a constant resource".into()),
             Some(place) => return place as u32,
             None => {}
         }
         let mut gone = self.gone.borrow_mut();
-        let next = self.alive + gone.len() as u32;
+        let next = self.known + gone.len() as u32;
         *gone.entry(entity).or_insert(next)
     }
 

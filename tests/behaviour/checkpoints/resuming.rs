@@ -228,6 +228,31 @@ fn a_resumed_run_can_be_saved_again() {
 }
 
 #[test]
+fn rows_come_back_in_any_order_that_they_were_left_in() {
+    for seed in 0..40 {
+        let build = || {
+            let mut sim = Simulation::new(Seed::new(seed));
+            let all = [(); 9].map(|()| sim.spawn(()));
+            sim.schedule_group(When::at(1), move |world: &mut World| {
+                let mut stream = Sim::of(world).stream("moves");
+                for _ in 0..20 {
+                    let mover = all[stream.random_range(0..all.len())];
+                    world.entity_mut(mover).insert(Badge).remove::<Badge>();
+                }
+            });
+            sim
+        };
+        let mut unbroken = build();
+        unbroken.run_until(1).unwrap();
+        let [unbroken, resumed] = [unbroken, resumed_at(build, 1.0)].map(|mut sim| {
+            let world = sim.world_mut();
+            Vec::from_iter(world.query::<&Agent>().iter(world).map(Agent::id))
+        });
+        assert_eq!(resumed, unbroken);
+    }
+}
+
+#[test]
 fn a_watcher_that_the_saved_run_lacked_starts_after_the_checkpoint() {
     let mut sim = colony(1);
     sim.watch()

@@ -4,6 +4,7 @@ use evenfall::prelude::*;
 use serde::{Deserialize, Serialize};
 use std::collections::VecDeque;
 
+/// The parameters.
 #[derive(Deserialize)]
 pub struct Queue {
     interarrival: Delay,

@@ -24,6 +24,7 @@ struct Cell {
     weight: f64,
     alarm: EventHandle,
     /// Some of whom are gone.
+    #[expect(clippy::vec_box, reason = "serde hides a box")]
     known: Vec<Box<Entity>>,
     debts: BTreeMap<Entity, u32>,
 }

@@ -103,7 +103,7 @@ pub fn series(
     let is_replicated = lines.iter().any(|line| line.replications > 1);
     let mut caption = match width {
         Some(width) => {
-            let (points, width) = (traces().map(Trace::points).sum::<u64>(), short(width, 3));
+            let (points, width) = (traces().map(Trace::points).sum::<u64>(), short(width, 7));
             format!("{points} {what}: mean, lowest and highest in each span of {width}.")
         }
         None if has_interval => format!(

@@ -9,7 +9,7 @@ use std::time::{Duration, Instant};
 use serde::de::DeserializeOwned;
 
 use super::{
-    Experiment, ExperimentError, Failure, Selection,
+    Experiment, ExperimentError, Selection,
     cases::Ready,
     error::{Result, guarded},
     twin::{Halt, Pair, Source, Twin},
@@ -123,18 +123,7 @@ impl<M: Model + DeserializeOwned> Experiment<M> {
             };
             let checked =
                 guarded(|| self.check_case(baseline, &ready, replication, options, report));
-            checked.map_err(|error| match error {
-                ExperimentError::Failed(cause) => ExperimentError::Runs {
-                    first: vec![Failure {
-                        scenario: name.clone(),
-                        replication,
-                        cause,
-                    }],
-                    failed: 1,
-                    kept: 0,
-                },
-                other => other,
-            })?;
+            checked.map_err(|error| error.in_run(name, replication))?;
         }
         Ok(())
     }

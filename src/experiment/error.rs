@@ -76,6 +76,23 @@ impl ExperimentError {
         matches!(self, Self::Scenario(_) | Self::BadInput(_))
     }
 
+    /// Says of a model's failure which run it ended.
+    pub(super) fn in_run(self, scenario: &str, replication: u32) -> Self {
+        let Self::Failed(cause) = self else {
+            return self;
+        };
+        let scenario = scenario.to_owned();
+        Self::Runs {
+            first: vec![Failure {
+                scenario,
+                replication,
+                cause,
+            }],
+            failed: 1,
+            kept: 0,
+        }
+    }
+
     pub(super) fn writing(path: &Path, error: io::Error) -> Self {
         let (path, problem) = (path.to_owned(), WriteProblem::from(error));
         WriteError { path, problem }.into()

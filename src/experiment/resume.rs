@@ -9,7 +9,7 @@ use std::{
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 
 use super::{
-    Experiment, ExperimentError, Failure, Manifest, Options, Prepared, Progress,
+    Experiment, ExperimentError, Manifest, Options, Prepared, Progress,
     cases::discard_series,
     error::{Result, guarded, unreadable},
     export,
@@ -72,18 +72,7 @@ impl<M: Model + DeserializeOwned> Experiment<M> {
             let path = file_of(folder, replication);
             if Checkpoint::read(&path).is_err() {
                 let made = guarded(|| self.checkpoint(name, replication, at, lane));
-                let checkpoint = made.map_err(|error| match error {
-                    ExperimentError::Failed(cause) => ExperimentError::Runs {
-                        first: vec![Failure {
-                            scenario: name.clone(),
-                            replication,
-                            cause,
-                        }],
-                        failed: 1,
-                        kept: 0,
-                    },
-                    other => other,
-                })?;
+                let checkpoint = made.map_err(|error| error.in_run(name, replication))?;
                 checkpoint.write(&path).map_err(|error| match error {
                     CheckpointError::File { error, .. } => ExperimentError::writing(&path, error),
                     other => failed(other),

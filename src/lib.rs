@@ -58,6 +58,7 @@ mod manual {
     pages! {
         experiments: "experiments",
         outputs: "outputs",
+        profiling: "profiling",
         queueing_in_rust: "queueing-in-rust",
         randomness: "randomness",
         regressions: "regressions",

@@ -1,4 +1,4 @@
-//! `sweep`: ageing, death and birth, written as `examples/population.rs` teaches.
+//! `sweep`: ageing, death and birth through a `Sweep`.
 
 use evenfall::prelude::*;
 

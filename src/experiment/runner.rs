@@ -140,6 +140,16 @@ impl<M: Model + DeserializeOwned> Experiment<M> {
         })
     }
 
+    /// Makes the pilot runs of `warm_up: Auto`, so that a run built alone has its warm-up too.
+    pub(crate) fn find_warm_up(&mut self) -> Result {
+        if let Some(measures) = &self.design.find_warm_up {
+            let lanes = Lanes::new(None, None)?;
+            self.found_warm_up = warm_up::find(self, measures, &lanes, &Options::default())?.0;
+            self.prepare_cases()?;
+        }
+        Ok(())
+    }
+
     fn check_options(
         &self,
         Options {

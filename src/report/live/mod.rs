@@ -47,8 +47,7 @@ pub fn watch<M: Model + DeserializeOwned>(
 ) -> Result<(), ExperimentError> {
     let board = Arc::new(Board::default());
     let (commands, inbox) = mpsc::sync_channel(MOST_COMMANDS);
-    let runner = runner::Runner::new(&experiment, file, only, &board)?;
-    drop(experiment);
+    let runner = runner::Runner::new(experiment, file, only, &board)?;
     let server = server::Server::start(port, board.clone(), commands)?;
     ready(&server.address());
     runner.serve(&inbox);

@@ -39,10 +39,11 @@ struct Run<M> {
 
 impl<M: Model + DeserializeOwned> Run<M> {
     fn new(
-        experiment: &Experiment<M>,
+        mut experiment: Experiment<M>,
         only: Selection,
         number: u64,
     ) -> Result<Self, ExperimentError> {
+        experiment.find_warm_up()?;
         let replication = only.replication.unwrap_or(1);
         if replication == 0 {
             return Err(ExperimentError::BadInput(
@@ -131,7 +132,7 @@ pub struct Runner<'a, M> {
 
 impl<'a, M: Model + DeserializeOwned> Runner<'a, M> {
     pub fn new(
-        experiment: &Experiment<M>,
+        experiment: Experiment<M>,
         file: &'a Path,
         only: Selection,
         board: &'a Board,
@@ -198,7 +199,7 @@ impl<'a, M: Model + DeserializeOwned> Runner<'a, M> {
                 let number = self.run.origin.number + 1;
                 let build = || {
                     Run::new(
-                        &Experiment::new(Document::parse(self.file, &text)?)?,
+                        Experiment::new(Document::parse(self.file, &text)?)?,
                         only,
                         number,
                     )

@@ -102,6 +102,7 @@ fn assert_same_as_run<M: Model + DeserializeOwned + 'static>(keys: &str, pause_a
 #[test]
 fn watching_changes_no_result() {
     assert_same_as_run::<Desk>("warm_up: 50, until: 9000, model: (every: 7)", 20.5);
+    assert_same_as_run::<Desk>("warm_up: Auto, until: 9000, model: ()", 20.5);
     assert_same_as_run::<Desk>("model: (closes: 9000)", 20.5);
     assert_same_as_run::<Bundled>(&format!("warm_up: 50, until: 9000, {}", line(3, "")), 70.5);
     assert_same_as_run::<Bundled>(&line(3, "limit: 9000"), 70.5);

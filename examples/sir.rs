@@ -4,8 +4,7 @@
 //! Each case meets people at random until it recovers. A case's draws are its own, so it would
 //! meet the same people in any scenario.
 
-use evenfall::{prelude::*, random::Draws};
-use rand::RngExt;
+use evenfall::{prelude::*, rand::RngExt, random::Draws};
 use serde::{Deserialize, Serialize};
 
 /// The parameters.

@@ -19,7 +19,7 @@
 //! | `models` | The bundled models | `tables` |
 //! | `experiment`, `report`, `cli` | Replications and scenarios, their results, the command line | `cli` |
 //!
-//! The manual is in the package's `docs` folder.
+//! The manual, with its tutorials, is in the package's `docs` folder.
 
 pub mod random;
 pub mod stats;
@@ -46,26 +46,40 @@ pub mod models;
 
 pub mod prelude;
 
+/// The version of `rand` whose traits the streams implement.
+#[doc(no_inline)]
+pub use rand;
+
 /// The manual's Rust blocks are tests.
 #[cfg(all(doctest, feature = "cli"))]
 mod manual {
     macro_rules! pages {
-        ($($name:ident: $file:literal,)*) => {
-            $(#[doc = include_str!(concat!("../docs/", $file, ".md"))] mod $name {})*
+        ($($(#[$when:meta])* $name:ident: $file:literal,)*) => {
+            $($(#[$when])* #[doc = include_str!(concat!("../docs/", $file, ".md"))] mod $name {})*
         };
     }
 
     pages! {
+        alignment: "alignment",
+        #[cfg(feature = "app")]
+        bevy: "bevy",
+        checkpoints: "checkpoints",
         experiments: "experiments",
+        from_simpy: "from-simpy",
+        matching: "matching",
         outputs: "outputs",
+        populations: "populations",
         profiling: "profiling",
         queueing_in_rust: "queueing-in-rust",
         randomness: "randomness",
         regressions: "regressions",
+        report: "report",
         scenario_file: "scenario-file",
         statistics: "statistics",
         tables_out: "tables-out",
         tables: "tables",
+        tutorial_population: "tutorial-population",
+        tutorial_queue: "tutorial-queue",
         writing_a_model: "writing-a-model",
     }
 }

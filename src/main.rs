@@ -1,5 +1,5 @@
 //! The `evenfall` program: the command line for the bundled models.
 
 fn main() -> std::process::ExitCode {
-    evenfall::cli::main::<evenfall::models::Bundled>()
+    evenfall::cli::main_with_starters::<evenfall::models::Bundled>()
 }

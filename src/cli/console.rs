@@ -32,6 +32,13 @@ impl Exit {
         }
     }
 
+    pub fn bad_input(cause: impl Display) -> Self {
+        Self {
+            status: Self::BAD_INPUT,
+            ..Self::failed(cause)
+        }
+    }
+
     /// Prints the message, and returns the status.
     pub fn report(self) -> u8 {
         tell(self.message);

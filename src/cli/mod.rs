@@ -15,6 +15,7 @@ mod check;
 mod console;
 mod input;
 mod merge;
+mod new;
 mod profile;
 mod report;
 mod run;
@@ -33,9 +34,16 @@ use crate::model::Model;
 /// Runs discrete-event and microsimulation models from scenario files.
 #[derive(Parser)]
 #[command(version)]
-struct Arguments {
+struct Arguments<C: Subcommand> {
     #[command(subcommand)]
-    command: Command,
+    command: C,
+}
+
+#[derive(Subcommand)]
+enum CommandOrNew {
+    New(new::New),
+    #[command(flatten)]
+    Other(Box<Command>),
 }
 
 #[derive(Subcommand)]
@@ -49,6 +57,20 @@ enum Command {
     Watch(watch::Watch),
 }
 
+impl Command {
+    fn execute<M: Model + DeserializeOwned>(self, program: &str) -> Result<(), Exit> {
+        match self {
+            Self::Run(run) => run.execute::<M>(program),
+            Self::Check(check) => check.execute::<M>(),
+            Self::Save(save) => save.execute::<M>(),
+            Self::Merge(merge) => merge.execute(),
+            Self::Profile(profile) => profile.execute::<M>(),
+            Self::Report(report) => report.execute(),
+            Self::Watch(watch) => watch.execute::<M>(),
+        }
+    }
+}
+
 /// The whole program, for scenario files whose `model:` is an `M`.
 pub fn main<M: Model + DeserializeOwned>() -> ExitCode {
     main_with::<M>(std::env::args_os()).into()
@@ -60,6 +82,23 @@ pub fn main<M: Model + DeserializeOwned>() -> ExitCode {
 /// Unless `RUST_BACKTRACE` is `full`, it replaces the panic hook, since it reports panics itself.
 pub fn main_with<M: Model + DeserializeOwned>(
     arguments: impl IntoIterator<Item: Into<OsString>>,
+) -> u8 {
+    start(arguments, Command::execute::<M>)
+}
+
+/// The `evenfall` program: [`main`], and `new`, whose starters no other model could run.
+#[doc(hidden)]
+pub fn main_with_starters<M: Model + DeserializeOwned>() -> ExitCode {
+    let execute = |command, program: &str| match command {
+        CommandOrNew::New(new) => new.execute(),
+        CommandOrNew::Other(command) => command.execute::<M>(program),
+    };
+    start(std::env::args_os(), execute).into()
+}
+
+fn start<C: Subcommand>(
+    arguments: impl IntoIterator<Item: Into<OsString>>,
+    execute: impl FnOnce(C, &str) -> Result<(), Exit>,
 ) -> u8 {
     let arguments: Vec<OsString> = arguments.into_iter().map(Into::into).collect();
     let command = match Arguments::try_parse_from(&arguments) {
@@ -77,15 +116,7 @@ pub fn main_with<M: Model + DeserializeOwned>(
         panic::set_hook(Box::new(|_| {}));
     }
     let program = arguments[0].to_string_lossy();
-    let outcome = panic::catch_unwind(panic::AssertUnwindSafe(|| match command {
-        Command::Run(run) => run.execute::<M>(&program),
-        Command::Check(check) => check.execute::<M>(),
-        Command::Save(save) => save.execute::<M>(),
-        Command::Merge(merge) => merge.execute(),
-        Command::Profile(profile) => profile.execute::<M>(),
-        Command::Report(report) => report.execute(),
-        Command::Watch(watch) => watch.execute::<M>(),
-    }));
+    let outcome = panic::catch_unwind(panic::AssertUnwindSafe(|| execute(command, &program)));
     let panicked = |_| {
         Err(Exit::failed(
             "the program panicked; set RUST_BACKTRACE=full to see where",

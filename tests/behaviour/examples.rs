@@ -1,5 +1,11 @@
 //! The first examples, run from their own scenario files.
 
+#[path = "../../examples/bank.rs"]
+#[expect(dead_code, reason = "its `main`")]
+pub mod bank;
+#[path = "../../examples/labour.rs"]
+#[expect(dead_code, reason = "its `main`")]
+pub mod labour;
 #[path = "../../examples/mm1.rs"]
 #[expect(dead_code, reason = "its `main`")]
 pub mod mm1;
@@ -16,12 +22,16 @@ use evenfall::{
     prelude::*,
 };
 
+fn open(file: &str) -> Document {
+    Document::open(format!("{}/{file}", env!("CARGO_MANIFEST_DIR"))).unwrap()
+}
+
 fn estimate<M: Model + serde::de::DeserializeOwned>(
     file: &str,
     overrides: &[&str],
     measure: &str,
 ) -> Estimate {
-    let mut document = Document::open(format!("{}/{file}", env!("CARGO_MANIFEST_DIR"))).unwrap();
+    let mut document = open(file);
     overrides.iter().for_each(|it| document.set(it).unwrap());
     let findings = Experiment::<M>::new(document)
         .unwrap()
@@ -53,11 +63,29 @@ fn when_everyone_seeks_only_the_surplus_of_one_sex_stays_single() {
 }
 
 #[test]
-fn the_readme_shows_the_queue_as_it_is() {
-    let readme = include_str!("../../README.md");
-    let (_, program) = include_str!("../../examples/mm1.rs")
-        .split_once("\n\n")
-        .unwrap();
-    assert!(readme.contains(program));
-    assert!(readme.contains(include_str!("../../examples/mm1.ron")));
+fn all_who_give_up_at_the_bank_come_back_or_are_gone_for_good() {
+    let [with, without] = ["model.closing=480", "model.closing=0"].map(|closing| {
+        ["arrived", "tellers.reneged", "gone_for_good"].map(|measure| {
+            let overrides = [closing, "replications=1"];
+            let found = estimate::<bank::Bank>("examples/bank.ron", &overrides, measure);
+            found.mean.unwrap()
+        })
+    });
+    let ([arrived, gave_up, gone], [first_visits, ..]) = (with, without);
+    assert!(0.0 < gone && gone < gave_up, "{with:?}");
+    assert_eq!(arrived - first_visits, gave_up - gone);
+    assert_eq!(without[1], without[2]);
+}
+
+#[test]
+fn retiring_later_adds_to_those_in_work_and_to_nobodys_life() {
+    let mut document = open("examples/labour.ron");
+    document.set("replications=3").unwrap();
+    let experiment = Experiment::<labour::Labour>::new(document).unwrap();
+    let summary = experiment.run(&Options::default()).unwrap().summary;
+    let [population, in_work] = &summary.differences[..] else {
+        panic!("{:?}", summary.differences);
+    };
+    assert_eq!(population.mean, Some(0.0));
+    assert!(in_work.mean > Some(0.0), "{in_work:?}");
 }

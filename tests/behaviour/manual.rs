@@ -76,7 +76,7 @@ impl Reader {
     }
 
     fn follow(&mut self, page: &str) {
-        if page.contains("assets/") && !page.contains("\nevenfall new assets") {
+        if page.contains("assets/") {
             self.succeed("evenfall new assets --kind all");
         }
         for part in page.split("\n```").collect::<Vec<_>>().chunks(2) {

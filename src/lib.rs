@@ -21,6 +21,8 @@
 //!
 //! The manual, with its tutorials, is in the package's `docs` folder.
 
+mod base;
+
 pub mod random;
 pub mod stats;
 #[cfg(feature = "tables")]

@@ -21,7 +21,8 @@ pub(super) struct Merge {
 
 impl Merge {
     pub fn execute(self) -> Result<(), Exit> {
-        print_findings(&merge(&self.shards, &self.out)?, self.json)?;
-        Ok(write_html(&self.out).map(drop)?)
+        let printed = print_findings(&merge(&self.shards, &self.out)?, self.json);
+        write_html(&self.out)?;
+        printed
     }
 }

@@ -71,9 +71,10 @@ impl Run {
         let traced = trace.map_or(Ok(()), |trace| trace.finish(outcome.is_ok()));
         match (outcome, self.shard) {
             (Ok(findings), None) => {
-                print_findings(&findings, self.json)?;
+                // Neither is lost for the other's failing.
+                let printed = print_findings(&findings, self.json);
                 self.out.map(write_html).transpose()?;
-                traced
+                printed.and(traced)
             }
             (Ok(_), Some(shard)) => {
                 tell(format_args!(

@@ -31,6 +31,7 @@ pub(super) struct Save {
 
 impl Save {
     pub fn execute<M: Model + DeserializeOwned>(self) -> Result<(), Exit> {
+        super::run::limit_threads(self.threads);
         let experiment = self.input.experiment::<M>()?;
         let count = with_progress(|progress| {
             let options = Options {

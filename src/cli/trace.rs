@@ -5,7 +5,7 @@
 use std::{
     io::{self, BufWriter, LineWriter, Write},
     path::PathBuf,
-    sync::{Arc, Mutex, MutexGuard, PoisonError},
+    sync::{Arc, Mutex},
 };
 
 use super::{
@@ -14,6 +14,7 @@ use super::{
     profile::create,
 };
 use crate::{
+    base::lock,
     experiment::{Case, ExperimentError},
     kernel::{Simulation, Time, TraceFilter},
 };
@@ -125,10 +126,6 @@ impl Trace {
     fn run(&self) -> String {
         format!("replication {} of {:?}", self.replication, self.scenario)
     }
-}
-
-fn lock(log: &Mutex<Log>) -> MutexGuard<'_, Log> {
-    log.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 fn unwritten(error: io::Error) -> String {

@@ -8,6 +8,9 @@ use super::{
 };
 use crate::{experiment::Selection, model::Model, report};
 
+const ADVICE: &str =
+    "Open this address in a browser, and keep it to yourself. Ctrl-C ends the program.";
+
 /// Serve a page on this machine that shows and steers one run, and print its address
 #[derive(clap::Args)]
 pub(super) struct Watch {
@@ -32,10 +35,8 @@ impl Watch {
             only,
             port,
             |address| {
-                tell(
-                    "Open this address in a browser, and keep it to yourself. Ctrl-C ends the program.",
-                );
-                printed = print(&format!("{address}\n"));
+                printed = print(&format!("{address}\n")).inspect(|()| tell(ADVICE));
+                printed.is_ok()
             },
         )?;
         printed

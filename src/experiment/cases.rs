@@ -1,6 +1,6 @@
 //! An experiment's cases, each checked and prepared before anything runs.
 
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard};
 
 use indexmap::IndexMap;
 use serde::de::DeserializeOwned;
@@ -11,6 +11,7 @@ use super::{
     resume::Resumption,
 };
 use crate::{
+    base::lock,
     kernel::{Simulation, Time},
     model::{
         Handover, Invalid, Model, Setup,
@@ -348,9 +349,4 @@ impl<M> Clone for Ready<M> {
 
 pub(super) fn discard_series(sim: &mut Simulation) {
     sim.stream_series(|_, _, _| Ok(()));
-}
-
-/// A panic under any of these locks fails its own run, and leaves the data whole.
-pub(super) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

@@ -15,10 +15,10 @@ use rayon::{ThreadPool, Yield};
 
 use super::{
     ExperimentError,
-    cases::lock,
     error::{Result, guarded},
     memory::Memory,
 };
+use crate::base::lock;
 
 /// How many results per thread may wait for an earlier one.
 const WINDOW: usize = 256;

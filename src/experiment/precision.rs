@@ -15,8 +15,9 @@ use crate::{
 };
 
 /// Stopping at the first narrow interval favours a spread that is small by chance, and the interval
-/// then misses too often. So it must still be narrow after this many more replications.
-const CONFIRMATION: u32 = 10;
+/// then misses too often. So it must still be narrow after this many more replications, which
+/// are enough to wash that chance out.
+const CONFIRMATION: u32 = 40;
 /// With fewer, a spread that is small by chance would too often end the experiment.
 pub(super) const FIRST_ROUND: u32 = 10;
 

@@ -10,13 +10,14 @@ use serde::de::DeserializeOwned;
 
 use super::{
     Case, Experiment, ExperimentError, Failure, Progress, Shard, Stored,
-    cases::{Ready, discard_series, lock},
+    cases::{Ready, discard_series},
     error::{Result, guarded},
     lanes::{Lane, Lanes},
     shard,
     store::{SeriesPoint, Store},
 };
 use crate::{
+    base::lock,
     kernel::{Results, Simulation},
     model::{Figures, Handover, Model, Outputs},
 };

@@ -10,18 +10,10 @@ use serde::de::DeserializeOwned;
 
 use super::{
     Case, Experiment, ExperimentError, Manifest, Plan, Selection, Shard, Stored, Summary,
-    cases::{Ready, lock},
-    error::Result,
-    export,
-    lanes::Lanes,
-    precision,
-    round::Round,
-    search,
-    store::Store,
-    summary::Ledger,
-    warm_up,
+    cases::Ready, error::Result, export, lanes::Lanes, precision, round::Round, search,
+    store::Store, summary::Ledger,
 };
-use crate::{kernel::Simulation, model::Model};
+use crate::{base::lock, kernel::Simulation, model::Model};
 
 /// How to carry out an experiment. None of it changes what any run gives.
 #[derive(Default)]
@@ -90,14 +82,8 @@ impl<M: Model + DeserializeOwned> Experiment<M> {
             (claimed, old) = Store::claim(folder, manifest.insert(Manifest::new(&self, options)?))?;
             store = Some(Arc::new(Mutex::new(claimed)));
         }
-        if let Some(measures) = &self.design.find_warm_up {
-            (self.found_warm_up, plan.warnings) = match &old {
-                Some(old) => (old.plan.found_warm_up, old.plan.warnings.clone()),
-                None => warm_up::find(&self, measures, &lanes, options)?,
-            };
-            plan.found_warm_up = self.found_warm_up;
-            self.prepare_cases()?;
-        }
+        plan.warnings = self.settle_warm_up(old.as_ref().map(|old| &old.plan), &lanes, options)?;
+        plan.found_warm_up = self.found_warm_up;
         let mut runner = Runner {
             experiment: &self,
             options,
@@ -138,16 +124,6 @@ impl<M: Model + DeserializeOwned> Experiment<M> {
             plan: manifest.plan,
             summary: outcome?,
         })
-    }
-
-    /// Makes the pilot runs of `warm_up: Auto`, so that a run built alone has its warm-up too.
-    pub(crate) fn find_warm_up(&mut self) -> Result {
-        if let Some(measures) = &self.design.find_warm_up {
-            let lanes = Lanes::new(None, None)?;
-            self.found_warm_up = warm_up::find(self, measures, &lanes, &Options::default())?.0;
-            self.prepare_cases()?;
-        }
-        Ok(())
     }
 
     fn check_options(

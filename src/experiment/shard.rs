@@ -5,13 +5,9 @@ use std::{collections::BTreeMap, fmt, fs, io, path::Path, str::FromStr};
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Case, ExperimentError, Findings, Manifest,
-    error::Result,
-    export,
-    store::Store,
-    summary::{Ledger, some_of},
+    Case, ExperimentError, Findings, Manifest, error::Result, export, store::Store, summary::Ledger,
 };
-use crate::model::scenario::BASELINE;
+use crate::{base::wording::list, model::scenario::BASELINE};
 
 const MAX_SHARDS: u32 = 1_000_000;
 
@@ -169,7 +165,7 @@ fn survey(folders: &[impl AsRef<Path>]) -> Result<(Manifest, Vec<&Path>)> {
         .map(|index| Shard { index, count }.to_string())
         .collect();
     if !missing.is_empty() {
-        let which = some_of(&missing, 20);
+        let which = list(&missing);
         faults.insert(
             0,
             format!("missing or unfinished: shard {which}; run each, then merge again"),

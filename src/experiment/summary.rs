@@ -5,6 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Found, Plan};
 use crate::{
+    base::wording::some_of,
     kernel::Results,
     model::{Invalid, scenario::BASELINE},
     stats::Interval,
@@ -192,15 +193,6 @@ impl Ledger {
             }
         }
         summary
-    }
-}
-
-/// The first few names, and how many more there are.
-pub(super) fn some_of(names: &[String], most: usize) -> String {
-    let shown = format!("`{}`", names[..names.len().min(most)].join("`, `"));
-    match names.len().saturating_sub(most) {
-        0 => shown,
-        more => format!("{shown} and {more} more"),
     }
 }
 

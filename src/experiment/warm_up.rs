@@ -7,8 +7,9 @@
 use indexmap::IndexMap;
 use serde::de::DeserializeOwned;
 
-use super::{Experiment, Options, error::Result, lanes::Lanes, round::Round, summary::some_of};
+use super::{Experiment, Options, Plan, error::Result, lanes::Lanes, round::Round};
 use crate::{
+    base::wording::some_of,
     model::{Invalid, Model},
     stats::Interval,
 };
@@ -17,8 +18,36 @@ const PILOTS: u32 = 5;
 const WINDOWS_PER_BATCH: usize = 5;
 const BATCHES: usize = 100;
 
+impl<M: Model + DeserializeOwned> Experiment<M> {
+    /// Makes the pilot runs of `warm_up: Auto`, so that a run built alone has its warm-up too.
+    pub(crate) fn find_warm_up(&mut self) -> Result {
+        let lanes = Lanes::new(None, None)?;
+        (self.settle_warm_up(None, &lanes, &Options::default())).map(drop)
+    }
+
+    /// Under `warm_up: Auto`, gives every case the warm-up of a `stored` plan or of pilot runs.
+    /// Returns the warnings that go with it.
+    pub(super) fn settle_warm_up(
+        &mut self,
+        stored: Option<&Plan>,
+        lanes: &Lanes,
+        options: &Options,
+    ) -> Result<Vec<String>> {
+        let Some(measures) = &self.design.find_warm_up else {
+            return Ok(Vec::new());
+        };
+        let warnings;
+        (self.found_warm_up, warnings) = match stored {
+            Some(plan) => (plan.found_warm_up, plan.warnings.clone()),
+            None => find(self, measures, lanes, options)?,
+        };
+        self.prepare_cases()?;
+        Ok(warnings)
+    }
+}
+
 /// The time at which the warm-up ends, with a warning for each case that has no steady state.
-pub(super) fn find<M: Model + DeserializeOwned>(
+fn find<M: Model + DeserializeOwned>(
     experiment: &Experiment<M>,
     measures: &[String],
     lanes: &Lanes,

@@ -2,6 +2,8 @@
 
 use std::fmt::{self, Display};
 
+use crate::base::wording::{by_likeness, list, quote};
+
 /// A refusal of a model's parameters: where, why, and what to do about it.
 ///
 /// The path leads from the model's parameters to the value at fault, by field names, map keys and
@@ -45,8 +47,12 @@ impl Invalid {
         name: &str,
         known: impl IntoIterator<Item: AsRef<str>>,
     ) -> Self {
-        let cause = format!("unknown {kind} `{}`", shorten(name));
-        Self::new(path, cause, suggest(name, known))
+        let remedy = match by_likeness(name, known) {
+            (known, true) => format!("did you mean `{}`?", known[0]),
+            (known, _) if known.is_empty() => "there are none to choose from".to_owned(),
+            (known, _) => format!("use one of {}", list(&known)),
+        };
+        Self::new(path, format!("unknown {kind} {}", quote(name)), remedy)
     }
 
     /// Puts `outer` in front of the path, for a check that knows only its own part of the model.
@@ -87,34 +93,3 @@ impl Display for Invalid {
 }
 
 impl std::error::Error for Invalid {}
-
-/// Cuts a user's text to a length that suits a message.
-pub(super) fn shorten(text: &str) -> String {
-    match text.char_indices().nth(60) {
-        Some((end, _)) => format!("{}...", &text[..end]),
-        None => text.to_owned(),
-    }
-}
-
-/// Offers the known name that `name` looks like a slip for, or else lists the nearest few.
-fn suggest(name: &str, known: impl IntoIterator<Item: AsRef<str>>) -> String {
-    const LISTED: usize = 20;
-    let typed = shorten(name).to_lowercase();
-    let rank = |known: String| (strsim::osa_distance(&typed, &known.to_lowercase()), known);
-    let known = known.into_iter().map(|known| shorten(known.as_ref()));
-    // Ties go by name, since the names may come in hash order.
-    let mut ranked: Vec<_> = known.map(rank).collect();
-    ranked.sort_unstable();
-    match ranked.first() {
-        None => "there are none to choose from".to_owned(),
-        Some((edits, nearest)) if *edits <= typed.chars().count().div_ceil(3) => {
-            format!("did you mean `{nearest}`?")
-        }
-        Some(_) => {
-            let listed = ranked.iter().take(LISTED);
-            let names: Vec<_> = listed.map(|(_, name)| format!("`{name}`")).collect();
-            let more = if ranked.len() > LISTED { ", ..." } else { "" };
-            format!("use one of {}{more}", names.join(", "))
-        }
-    }
-}

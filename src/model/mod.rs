@@ -1,6 +1,5 @@
 //! What a model is.
 
-mod data_path;
 mod figures;
 mod handover;
 mod invalid;
@@ -11,7 +10,7 @@ pub mod scenario;
 mod setup;
 mod steps;
 
-pub use data_path::DataPath;
+pub use crate::base::DataPath;
 pub use figures::{Figures, NodeId};
 pub use handover::{FromBaseline, Handover};
 pub use invalid::Invalid;

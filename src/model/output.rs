@@ -2,12 +2,13 @@
 
 use std::{
     path::{Path, PathBuf},
-    sync::{Arc, Mutex, MutexGuard, PoisonError},
+    sync::{Arc, Mutex},
 };
 
 use bevy_ecs::prelude::*;
 
 use super::Invalid;
+use crate::base::lock;
 use crate::table::write::{TableWriter, WriteError};
 
 /// The folder for one run's tables. A run has this resource only if its tables are wanted, as
@@ -92,9 +93,4 @@ impl OutputTable {
             writer.as_mut().ok_or("the table is already finished")?,
         )?)
     }
-}
-
-/// A panic while writing fails the run, whose tables are then dropped unfinished.
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

@@ -13,7 +13,7 @@ use rustc_hash::FxHasher;
 
 use super::diagnostic::Fault;
 use super::tree::Node;
-use crate::model::invalid::shorten;
+use crate::base::wording::shorten;
 
 /// A value that no ordinary type accepts.
 pub(super) const SPOILED: &[u8] = &[0xff];

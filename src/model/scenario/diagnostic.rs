@@ -7,8 +7,8 @@ use std::sync::Arc;
 
 use annotate_snippets::{AnnotationKind, Group, Level, Renderer, Snippet};
 
+use crate::base::wording::shorten;
 use crate::model::Invalid;
-use crate::model::invalid::shorten;
 
 /// Why a scenario was refused. It displays as the whole message, from `error:` to the remedy.
 #[derive(Clone, PartialEq, Eq, thiserror::Error)]

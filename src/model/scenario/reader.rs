@@ -15,8 +15,8 @@ use super::buffered::Buffered;
 use super::diagnostic::Fault;
 use super::syntax::{BACKSLASH, comma_in_number, too_deep};
 use super::tree::{Node, Spellings, Value};
+use crate::base::wording::shorten;
 use crate::model::DataPath;
-use crate::model::invalid::shorten;
 
 /// Below this, a float holds every whole number exactly.
 const EXACT: f64 = (1u64 << f64::MANTISSA_DIGITS) as f64;

@@ -14,7 +14,7 @@ use serde::{Deserialize, Deserializer};
 use super::MAX_DEPTH;
 use super::diagnostic::{Fault, Place, Source};
 use super::tree::{Node, Value};
-use crate::model::invalid::shorten;
+use crate::base::wording::shorten;
 
 /// Reads the one value at `range` of the source, which is to stand `depth` levels down.
 pub(super) fn parse(

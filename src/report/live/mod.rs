@@ -10,13 +10,14 @@ mod server;
 
 use std::{
     path::Path,
-    sync::{Arc, Mutex, MutexGuard, PoisonError, mpsc},
+    sync::{Arc, Mutex, mpsc},
 };
 
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 
 use super::chart::Traces;
 use crate::{
+    base::lock,
     experiment::{Experiment, ExperimentError, Selection},
     kernel::{Inspected, Pending, Results},
     model::{Figures, Model},
@@ -27,14 +28,17 @@ const MOST_COMMANDS: usize = 16;
 
 /// Serves a page on `127.0.0.1` that shows and steers one run of `experiment`, until the page says
 /// to quit. `file` names the scenario in messages, port 0 is any free one, and `ready` is told the
-/// page's address, which holds a secret.
+/// page's address, which holds a secret. If it returns `false`, nobody could be told, and that is the end.
 ///
 /// ```no_run
 /// use evenfall::experiment::{Experiment, Selection};
 /// use evenfall::{model::scenario::Document, models::Bundled, report};
 ///
 /// let experiment = Experiment::<Bundled>::new(Document::open("clinic.ron")?)?;
-/// let ready = |address: &str| println!("open {address}");
+/// let ready = |address: &str| {
+///     println!("open {address}");
+///     true
+/// };
 /// report::watch(experiment, "clinic.ron".as_ref(), Selection::default(), 0, ready)?;
 /// # Ok::<(), evenfall::experiment::ExperimentError>(())
 /// ```
@@ -43,14 +47,15 @@ pub fn watch<M: Model + DeserializeOwned>(
     file: &Path,
     only: Selection,
     port: u16,
-    ready: impl FnOnce(&str),
+    ready: impl FnOnce(&str) -> bool,
 ) -> Result<(), ExperimentError> {
     let board = Arc::new(Board::default());
     let (commands, inbox) = mpsc::sync_channel(MOST_COMMANDS);
     let runner = runner::Runner::new(experiment, file, only, &board)?;
     let server = server::Server::start(port, board.clone(), commands)?;
-    ready(&server.address());
-    runner.serve(&inbox);
+    if ready(&server.address()) {
+        runner.serve(&inbox);
+    }
     Ok(())
 }
 
@@ -122,8 +127,3 @@ struct Glance {
 }
 
 type Board = Mutex<Arc<Glance>>;
-
-/// No lock is held across a change that a panic could leave half made.
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
-}

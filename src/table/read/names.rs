@@ -3,6 +3,9 @@
 
 use unicode_normalization::UnicodeNormalization;
 
+use crate::base::wording::by_likeness;
+pub(crate) use crate::base::wording::{list, quote};
+
 /// The name in lower case without spaces, underscores and hyphens. Those that tell numbers apart
 /// stay, so that `1-5` is not `15` and `-1` is not `1`.
 pub(crate) fn fold(name: &str) -> String {
@@ -54,51 +57,10 @@ pub(crate) fn find(name: &str, among: &[impl AsRef<str>]) -> Option<usize> {
 
 /// For a message about an unknown name: the nearest known one, if any is near, and the list.
 pub(crate) fn suggest(name: &str, among: &[impl AsRef<str>]) -> String {
-    let folded = fold(&quote(name));
-    let nearest = among
-        .iter()
-        .map(|other| quote(other.as_ref()))
-        .map(|other| {
-            (
-                strsim::normalized_damerau_levenshtein(&folded, &fold(&other)),
-                other,
-            )
-        })
-        .filter(|(likeness, _)| *likeness > 0.6)
-        .max_by(|a, b| a.0.total_cmp(&b.0));
-    match nearest {
-        Some((_, other)) => format!("the nearest is {other}, among {}", list(among)),
-        None => format!("there are {}", list(among)),
+    match by_likeness(name, among) {
+        (known, true) => format!("the nearest is `{}`, among {}", known[0], list(&known)),
+        (known, _) => format!("there are {}", list(&known)),
     }
-}
-
-/// The first dozen names, quoted.
-pub(crate) fn list(names: &[impl AsRef<str>]) -> String {
-    const SHOWN: usize = 12;
-    let shown: Vec<_> = names
-        .iter()
-        .take(SHOWN)
-        .map(|name| quote(name.as_ref()))
-        .collect();
-    match names.len() {
-        0 => "none".to_owned(),
-        1..=SHOWN => shown.join(", "),
-        count => format!("{} and {} more", shown.join(", "), count - SHOWN),
-    }
-}
-
-/// Text from a file, made short and safe to print on one line.
-pub(crate) fn quote(text: &str) -> String {
-    const SHOWN: usize = 60;
-    let mut quoted = String::from('`');
-    for (position, letter) in text.chars().take(SHOWN + 1).enumerate() {
-        match letter {
-            _ if position == SHOWN => quoted.push('…'),
-            _ if letter.is_control() => quoted.extend(letter.escape_default()),
-            _ => quoted.push(letter),
-        }
-    }
-    quoted + "`"
 }
 
 #[cfg(test)]

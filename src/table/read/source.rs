@@ -10,6 +10,7 @@ use super::error::{Origin, Part, ReadError};
 use super::header::{Header, Request};
 use super::names;
 use super::row::{Binding, Row, field_names};
+use crate::base::DataPath;
 
 /// A table in a file or database. The file's extension gives the format.
 ///
@@ -18,8 +19,7 @@ use super::row::{Binding, Row, field_names};
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Source {
-    #[serde(with = "data_path")]
-    file: PathBuf,
+    file: DataPath,
     sheet: Option<String>,
     table: Option<String>,
     query: Option<String>,
@@ -34,7 +34,7 @@ impl Source {
     /// The table in this file. Of several sheets or tables, it is the one with the columns read.
     pub fn file(path: impl Into<PathBuf>) -> Self {
         Self {
-            file: path.into(),
+            file: DataPath::new(path),
             ..Self::default()
         }
     }
@@ -209,7 +209,7 @@ impl Source {
 
     pub(super) fn origin(&self) -> Origin {
         Origin {
-            file: self.file.clone(),
+            file: self.file.to_path_buf(),
             part: self.parts().next(),
         }
     }
@@ -318,41 +318,6 @@ impl Request<'_> {
                  table as CSV",
                 format.feature()
             ))),
-        }
-    }
-}
-
-/// A path under the newtype name by which the reader of scenario files knows to resolve it.
-mod data_path {
-    use std::path::{Path, PathBuf};
-
-    use serde::de::{Deserialize, Deserializer, Visitor};
-
-    const NAME: &str = "DataPath";
-
-    pub fn serialize<S: serde::Serializer>(path: &Path, serializer: S) -> Result<S::Ok, S::Error> {
-        serializer.serialize_newtype_struct(NAME, path)
-    }
-
-    pub fn deserialize<'de, D: Deserializer<'de>>(deserializer: D) -> Result<PathBuf, D::Error> {
-        deserializer.deserialize_newtype_struct(NAME, Resolved)
-    }
-
-    struct Resolved;
-
-    impl<'de> Visitor<'de> for Resolved {
-        type Value = PathBuf;
-
-        fn expecting(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-            f.write_str("the path of a table")
-        }
-
-        fn visit_str<E>(self, path: &str) -> Result<PathBuf, E> {
-            Ok(path.into())
-        }
-
-        fn visit_newtype_struct<D: Deserializer<'de>>(self, path: D) -> Result<PathBuf, D::Error> {
-            PathBuf::deserialize(path)
         }
     }
 }

@@ -28,7 +28,7 @@ struct Live {
 impl Live {
     fn start<M: Model + DeserializeOwned + 'static>(keys: &str) -> Self {
         let (experiment, (tell, told)) = (experiment::<M>(keys), mpsc::channel());
-        let ready = move |address: &str| tell.send(address.to_owned()).unwrap();
+        let ready = move |address: &str| tell.send(address.to_owned()).is_ok();
         thread::spawn(|| watch(experiment, "a.ron".as_ref(), Selection::default(), 0, ready));
         let address = told.recv().unwrap();
         let parts: Vec<_> = address.split('/').map(String::from).collect();

@@ -13,12 +13,12 @@ use serde::{Deserialize, Deserializer, Serialize};
 /// Written in a scenario file, it is relative to that file. Given on the command line, it is
 /// relative to the working directory. Either way it arrives ready to open, which a plain
 /// [`PathBuf`] does not.
-#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize)]
 pub struct DataPath(PathBuf);
 
 impl DataPath {
     /// The newtype name by which the reader of scenario files knows a path.
-    pub(super) const NAME: &str = "DataPath";
+    pub(crate) const NAME: &str = "DataPath";
 
     /// Takes a path as it stands.
     pub fn new(path: impl Into<PathBuf>) -> Self {

@@ -1,0 +1,22 @@
+//! Small things that several layers need.
+
+mod data_path;
+pub mod wording;
+
+pub use data_path::DataPath;
+
+/// Locks a mutex, poisoned or not: a panic fails its own run, and leaves no shared data half made.
+#[cfg(feature = "tables")]
+pub fn lock<T>(mutex: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {
+    (mutex.lock()).unwrap_or_else(std::sync::PoisonError::into_inner)
+}
+
+/// Whether the system would grant this many more bytes. Asking first turns an abort into a refusal.
+/// The memory is never touched, so asking costs next to nothing.
+#[cfg(any(feature = "tables", feature = "checkpoints"))]
+pub fn can_allocate(bytes: f64) -> bool {
+    let mut trial = Vec::<u8>::new();
+    let granted = trial.try_reserve_exact(bytes as usize).is_ok();
+    std::hint::black_box(trial);
+    granted
+}

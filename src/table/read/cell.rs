@@ -6,7 +6,7 @@ use super::names::quote;
 use super::number::Decimal;
 
 /// What people and programs write for "no value", in any letter case.
-const MISSING_MARKERS: [&str; 5] = ["NA", "N/A", ".", "NaN", "NULL"];
+const MISSING_MARKERS: [&str; 7] = ["NA", "N/A", ".", "NaN", "NULL", "<NA>", "\\N"];
 
 /// The largest size up to which a float holds every whole number.
 const EXACT: f64 = (1u64 << 53) as f64;
@@ -55,7 +55,7 @@ impl<'a> Cell<'a> {
         )
     }
 
-    #[cfg(any(feature = "parquet", feature = "stata"))]
+    #[cfg(any(feature = "parquet", feature = "spreadsheets", feature = "stata"))]
     pub fn from_number(number: f64) -> Self {
         if number.is_nan() {
             Self::Empty
@@ -110,6 +110,11 @@ impl<'a> Cell<'a> {
                         Some(_) => {
                             format!("{} marks a missing value; fill in a number", quote(&text))
                         }
+                        // A spreadsheet saves only the digits that it shows of these.
+                        None if text.ends_with('%') => format!(
+                            "{} is a percentage; save the column as plain numbers, with 30% as 0.3",
+                            quote(&text)
+                        ),
                         None => problem,
                     })
             }

@@ -1,7 +1,10 @@
 //! Where a table came from, and what is wrong with it.
 
-use std::fmt::{self, Display};
+use std::fmt::{self, Display, Write};
+use std::io;
 use std::path::{Path, PathBuf};
+
+use super::names::quote;
 
 /// The part of a file that holds a table.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -36,7 +39,12 @@ impl Origin {
     }
 
     /// Calls a library's decoder. Some of them panic on a damaged file.
-    #[cfg(any(feature = "parquet", feature = "spreadsheets", feature = "stata"))]
+    #[cfg(any(
+        feature = "parquet",
+        feature = "spreadsheets",
+        feature = "sqlite",
+        feature = "stata"
+    ))]
     pub(super) fn decode<T, E: Display>(
         &self,
         decode: impl FnOnce() -> Result<T, E>,
@@ -44,6 +52,13 @@ impl Origin {
         match std::panic::catch_unwind(std::panic::AssertUnwindSafe(decode)) {
             Ok(result) => result.map_err(|cause| self.unreadable(cause)),
             Err(_) => Err(self.unreadable("its structure is broken")),
+        }
+    }
+
+    pub(super) fn failed(&self, cause: &io::Error) -> ReadError {
+        match cause.kind() {
+            io::ErrorKind::FileTooLarge => self.error(cause),
+            _ => self.unreadable(cause),
         }
     }
 
@@ -118,14 +133,16 @@ impl ReadError {
 
 impl Display for ReadError {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}", self.0.origin)?;
+        let mut line = self.0.origin.to_string();
         if let Some(row) = self.row() {
-            write!(f, ", row {row}")?;
+            write!(line, ", row {row}")?;
         }
         if let Some(column) = self.column() {
-            write!(f, ", column `{column}`")?;
+            write!(line, ", column {}", quote(column))?;
         }
-        write!(f, ": {}", self.0.problem)
+        write!(line, ": {}", self.0.problem)?;
+        // Queries, sheets' names and libraries' messages may hold anything that the file does.
+        f.write_str(&line.replace(char::is_control, " "))
     }
 }
 

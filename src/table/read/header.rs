@@ -10,7 +10,9 @@ use super::source::Source;
 /// The header is sought among this many rows at the top.
 pub(super) const TITLE_ROWS: usize = 100;
 /// This many rows at the top show the decimal mark.
-pub(super) const SAMPLE_ROWS: usize = 1000;
+const SAMPLE_ROWS: usize = 1000;
+/// Or fewer, if they hold this many cells.
+const SAMPLE_CELLS: usize = 4_000_000;
 
 /// What a format is asked for.
 pub(super) struct Request<'a> {
@@ -84,6 +86,22 @@ impl Header {
 /// A row of text or of a sheet, with its number.
 pub(super) type Line<'a> = (u64, Vec<Cell<'a>>);
 
+/// The rows at the top, each of which takes the memory of so many `cells`.
+pub(super) fn sample<T>(
+    rows: &mut impl Iterator<Item = Result<T, ReadError>>,
+    cells: impl Fn(&T) -> usize,
+) -> Result<Vec<T>, ReadError> {
+    let (mut top, mut held) = (Vec::new(), 0);
+    while top.len() < SAMPLE_ROWS
+        && held < SAMPLE_CELLS
+        && let Some(row) = rows.next().transpose()?
+    {
+        held += cells(&row);
+        top.push(row);
+    }
+    Ok(top)
+}
+
 fn names_in(cells: &[Cell<'_>]) -> Vec<String> {
     cells
         .iter()
@@ -101,19 +119,22 @@ impl Request<'_> {
             .count()
     }
 
-    /// The position and score of the first line that names the most wanted columns.
+    /// The position and score of the first line that names the most wanted columns. A word that
+    /// stands alone may be a title, so it gives way to a fuller line that names as many.
     pub fn best_line(&self, top: &[Line<'_>]) -> Option<(usize, usize)> {
         let mut best = None;
         for (position, (_, cells)) in top.iter().enumerate().take(TITLE_ROWS) {
             let score = self.score(&names_in(cells));
-            if best.is_none_or(|(_, most)| score > most) {
-                best = Some((position, score));
+            let is_full = cells.iter().filter(|cell| **cell != Cell::Empty).count() > 1;
+            let rank = (score, is_full && score > 0);
+            if best.is_none_or(|(_, highest)| rank > highest) {
+                best = Some((position, rank));
             }
-            if score == self.wanted.len() {
+            if score == self.wanted.len() && is_full {
                 break;
             }
         }
-        best
+        best.map(|(position, (score, _))| (position, score))
     }
 
     /// The header among the top lines, none of them blank, and its position there.

@@ -21,10 +21,12 @@
 //! ```
 
 mod cell;
+mod decoding;
 mod error;
 mod field;
 mod grid;
 mod header;
+mod limits;
 pub(crate) mod names;
 mod number;
 #[cfg(feature = "parquet")]

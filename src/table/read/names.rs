@@ -55,6 +55,17 @@ pub(crate) fn find(name: &str, among: &[impl AsRef<str>]) -> Option<usize> {
     }
 }
 
+/// Whether a column's heading may have been meant for `name`: `servce` or `Service time` for
+/// `service`.
+pub(super) fn resembles(heading: &str, name: &str) -> bool {
+    let (whole, name) = (fold(&quote(heading)), fold(&quote(name)));
+    let first_word = heading
+        .split([' ', '_', '-', '.', '('])
+        .next()
+        .unwrap_or(heading);
+    strsim::osa_distance(&whole, &name) <= 1 || fold(&quote(first_word)) == name
+}
+
 /// For a message about an unknown name: the nearest known one, if any is near, and the list.
 pub(crate) fn suggest(name: &str, among: &[impl AsRef<str>]) -> String {
     match by_likeness(name, among) {

@@ -8,7 +8,7 @@ use super::names::quote;
 /// What is known about the decimal mark of a table.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) enum Decimal {
-    /// The source says so. The other mark groups thousands.
+    /// The source says so, or a number with both marks shows it. The other mark groups thousands.
     Declared(char),
     /// Other numbers in the table use this mark, and none the other.
     Seen(char),
@@ -20,20 +20,27 @@ pub(super) enum Decimal {
 impl Decimal {
     /// What these cells say about the mark; `otherwise` if they say nothing.
     pub fn seen_in(texts: impl Iterator<Item = impl AsRef<str>>, otherwise: Self) -> Self {
-        let mut seen = None;
+        let (mut seen, mut is_grouped) = (None, false);
         for text in texts {
             let text = text.as_ref();
             let Some(mark) = decimal_mark(text) else {
                 continue;
             };
-            if ambiguous_mark(text).is_none()
-                && with_mark(text, mark).is_some()
-                && *seen.get_or_insert(mark) != mark
-            {
+            if ambiguous_mark(text).is_some() || with_mark(text, mark).is_none() {
+                continue;
+            } else if *seen.get_or_insert(mark) != mark {
                 return Self::Unknown;
             }
+            is_grouped |= text.contains('.') && text.contains(',');
         }
-        seen.map_or(otherwise, Self::Seen)
+        seen.map_or(
+            otherwise,
+            if is_grouped {
+                Self::Declared
+            } else {
+                Self::Seen
+            },
+        )
     }
 
     /// Reads a number. Where a `whole` one is due, `1.000` is as likely to be a thousand as one.

@@ -1,6 +1,7 @@
-//! Parquet files. One row group is held at a time, and of it only the columns that are read.
+//! Parquet files. A batch of rows is held at a time, and of it only the columns that are read.
 
-use std::cell::OnceCell;
+use std::cell::{OnceCell, RefCell};
+use std::ops::Range;
 
 use parquet::basic::{ConvertedType, LogicalType};
 use parquet::column::reader::{ColumnReader, ColumnReaderImpl};
@@ -12,7 +13,10 @@ use parquet::schema::types::ColumnDescriptor;
 use super::cell::Cell;
 use super::error::ReadError;
 use super::header::{Header, Request};
+use super::limits::MAX_ROWS;
 use super::row::Row;
+
+const BATCH: usize = 1 << 14;
 
 pub(super) fn scan(request: &mut Request<'_>) -> Result<Header, ReadError> {
     let origin = request.source.origin();
@@ -26,30 +30,54 @@ pub(super) fn scan(request: &mut Request<'_>) -> Result<Header, ReadError> {
         .collect();
     let header = Header::new(request.source, origin.clone(), names);
 
+    let rows = reader.metadata().file_metadata().num_rows();
+    let mut sizes = reader
+        .metadata()
+        .row_groups()
+        .iter()
+        .map(|it| it.num_rows());
+    let rest = sizes.try_fold(rows, |rest, size| {
+        (0..=rest).contains(&size).then(|| rest - size)
+    });
+    if rest != Some(0) {
+        return Err(origin.unreadable("its row groups do not add up to its rows"));
+    } else if rows > MAX_ROWS {
+        return Err(origin.error(format_args!("it has over {MAX_ROWS} rows; split it")));
+    }
+
     let mut number = 0;
     for group in 0..reader.num_row_groups() {
         let group = origin.decode(|| reader.get_row_group(group))?;
-        let columns: Vec<_> = header.names.iter().map(|_| OnceCell::new()).collect();
-        for row in 0..usize::try_from(group.metadata().num_rows()).unwrap_or(0) {
-            number += 1;
-            let cells = &|column: usize| {
-                let decode = || origin.decode(|| Column::read(&*group, column));
-                match columns[column].get_or_init(decode) {
+        let cursors: Vec<_> = header.names.iter().map(|_| RefCell::new(None)).collect();
+        let rows = group.metadata().num_rows() as usize;
+        for start in (0..rows).step_by(BATCH) {
+            let batch = start..rows.min(start + BATCH);
+            let columns: Vec<_> = header.names.iter().map(|_| OnceCell::new()).collect();
+            let decode = |column: usize| {
+                let cursor = &mut *cursors[column].borrow_mut();
+                origin.decode(|| Column::read(&*group, column, cursor, batch.clone()))
+            };
+            for row in 0..batch.len() {
+                number += 1;
+                let cells = &|column: usize| match columns[column].get_or_init(|| decode(column)) {
                     Ok(column) => column.cell(row),
                     Err(error) => Cell::Unreadable(error.problem().into()),
-                }
-            };
-            (request.visit)(&Row {
-                header: &header,
-                number,
-                cells,
-            })?;
+                };
+                (request.visit)(&Row {
+                    header: &header,
+                    number,
+                    cells,
+                })?;
+            }
         }
     }
     Ok(header)
 }
 
-/// A column of one row group, with `None` for each null.
+/// A column's reader, and the row of its group that it has reached.
+type Cursor = Option<(ColumnReader, usize)>;
+
+/// A column of one batch, with `None` for each null.
 enum Column {
     Flags(Vec<Option<bool>>),
     Wholes(Vec<Option<i64>>),
@@ -62,7 +90,12 @@ enum Column {
 }
 
 impl Column {
-    fn read(group: &dyn RowGroupReader, column: usize) -> ParquetResult<Self> {
+    fn read(
+        group: &dyn RowGroupReader,
+        column: usize,
+        cursor: &mut Cursor,
+        batch: Range<usize>,
+    ) -> ParquetResult<Self> {
         use ColumnReader::*;
         use ConvertedType::{DECIMAL, INTERVAL, UINT_32, UINT_64};
 
@@ -70,43 +103,40 @@ impl Column {
         if !is_plain(kind) {
             return Ok(Self::Unsupported);
         }
+        let (reader, reached) = match cursor {
+            Some(cursor) => cursor,
+            None => cursor.insert((group.get_column_reader(column)?, 0)),
+        };
         let chunk = Chunk {
-            rows: group.metadata().num_rows() as usize,
+            skipped: batch.start - std::mem::replace(reached, batch.end),
+            rows: batch.len(),
             present: kind.max_def_level(),
         };
         let decimals = |digits| Self::Decimals(digits, kind.type_scale());
-        Ok(
-            match (group.get_column_reader(column)?, kind.converted_type()) {
-                (_, INTERVAL) => Self::Unsupported,
-                (BoolColumnReader(reader), _) => Self::Flags(chunk.read(reader, |flag| flag)?),
-                (Int32ColumnReader(reader), DECIMAL) => decimals(chunk.read(reader, i128::from)?),
-                (Int64ColumnReader(reader), DECIMAL) => decimals(chunk.read(reader, i128::from)?),
-                (ByteArrayColumnReader(reader), DECIMAL) => {
-                    decimals(chunk.read(reader, |bytes| big_endian(bytes.data()))?)
-                }
-                (FixedLenByteArrayColumnReader(reader), DECIMAL) => {
-                    decimals(chunk.read(reader, |bytes| big_endian(bytes.data()))?)
-                }
-                (Int32ColumnReader(reader), UINT_32) => {
-                    Self::Wholes(chunk.read(reader, |bits| bits.cast_unsigned().into())?)
-                }
-                (Int64ColumnReader(reader), UINT_64) => {
-                    Self::Unsigned(chunk.read(reader, i64::cast_unsigned)?)
-                }
-                (Int32ColumnReader(reader), _) => Self::Wholes(chunk.read(reader, i64::from)?),
-                (Int64ColumnReader(reader), _) => {
-                    Self::Wholes(chunk.read(reader, |number| number)?)
-                }
-                (FloatColumnReader(reader), _) => Self::Numbers(chunk.read(reader, f64::from)?),
-                (DoubleColumnReader(reader), _) => {
-                    Self::Numbers(chunk.read(reader, |number| number)?)
-                }
-                (ByteArrayColumnReader(reader), _) => {
-                    Self::Texts(chunk.read(reader, |bytes| bytes)?)
-                }
-                (Int96ColumnReader(_) | FixedLenByteArrayColumnReader(_), _) => Self::Unsupported,
-            },
-        )
+        Ok(match (reader, kind.converted_type()) {
+            (_, INTERVAL) => Self::Unsupported,
+            (BoolColumnReader(reader), _) => Self::Flags(chunk.read(reader, |flag| flag)?),
+            (Int32ColumnReader(reader), DECIMAL) => decimals(chunk.read(reader, i128::from)?),
+            (Int64ColumnReader(reader), DECIMAL) => decimals(chunk.read(reader, i128::from)?),
+            (ByteArrayColumnReader(reader), DECIMAL) => {
+                decimals(chunk.read(reader, |bytes| big_endian(bytes.data()))?)
+            }
+            (FixedLenByteArrayColumnReader(reader), DECIMAL) => {
+                decimals(chunk.read(reader, |bytes| big_endian(bytes.data()))?)
+            }
+            (Int32ColumnReader(reader), UINT_32) => {
+                Self::Wholes(chunk.read(reader, |bits| bits.cast_unsigned().into())?)
+            }
+            (Int64ColumnReader(reader), UINT_64) => {
+                Self::Unsigned(chunk.read(reader, i64::cast_unsigned)?)
+            }
+            (Int32ColumnReader(reader), _) => Self::Wholes(chunk.read(reader, i64::from)?),
+            (Int64ColumnReader(reader), _) => Self::Wholes(chunk.read(reader, |number| number)?),
+            (FloatColumnReader(reader), _) => Self::Numbers(chunk.read(reader, f64::from)?),
+            (DoubleColumnReader(reader), _) => Self::Numbers(chunk.read(reader, |number| number)?),
+            (ByteArrayColumnReader(reader), _) => Self::Texts(chunk.read(reader, |bytes| bytes)?),
+            (Int96ColumnReader(_) | FixedLenByteArrayColumnReader(_), _) => Self::Unsupported,
+        })
     }
 
     fn cell(&self, row: usize) -> Cell<'_> {
@@ -161,6 +191,8 @@ fn big_endian(bytes: &[u8]) -> i128 {
 }
 
 struct Chunk {
+    /// The rows before it in which nobody asked for this column.
+    skipped: usize,
     rows: usize,
     /// The definition level of a value that is not null; 0 if the column has no nulls.
     present: i16,
@@ -169,10 +201,11 @@ struct Chunk {
 impl Chunk {
     fn read<D: DataType, T>(
         &self,
-        mut reader: ColumnReaderImpl<D>,
+        reader: &mut ColumnReaderImpl<D>,
         convert: impl Fn(D::T) -> T,
     ) -> ParquetResult<Vec<Option<T>>> {
         let (mut levels, mut values) = (Vec::new(), Vec::new());
+        reader.skip_records(self.skipped)?;
         let (rows, ..) = reader.read_records(self.rows, Some(&mut levels), None, &mut values)?;
         if rows != self.rows {
             return Err(ParquetError::EOF(

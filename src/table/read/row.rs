@@ -92,10 +92,19 @@ impl Binding {
                 None => absent.push(field),
             }
         }
-        for field in absent
-            .into_iter()
-            .filter(|field| !may_lack.iter().any(|name| name == field))
-        {
+        for field in absent {
+            if may_lack.iter().any(|name| name == field) {
+                let mut unused = (header.names.iter().enumerate())
+                    .filter(|(column, _)| bound.iter().all(|it| it.1 != *column));
+                if let Some((_, name)) = unused.find(|(_, name)| names::resembles(name, field)) {
+                    let problem = format_args!(
+                        "this column would be ignored, but may be meant as `{field}`; call it \
+                         that, or something less like it"
+                    );
+                    return Err(header.error(problem).in_column(name));
+                }
+                continue;
+            }
             // An alias of a field that has its column stops as a duplicate, with no shape.
             let shape = first.attempt(|| {
                 let mut shape = Shape::Other;

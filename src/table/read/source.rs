@@ -215,7 +215,15 @@ impl Source {
     }
 
     pub(super) fn open(&self) -> Result<File, ReadError> {
-        File::open(&self.file).map_err(|cause| {
+        // A pipe or a device may never end, and every format reads some part twice.
+        let opened = self
+            .file
+            .metadata()
+            .and_then(|found| match found.is_file() {
+                true => File::open(&self.file),
+                false => Err(std::io::Error::other("it is a folder, a pipe or a device")),
+            });
+        opened.map_err(|cause| {
             self.origin().error(format_args!(
                 "cannot open the file ({cause}); check the path"
             ))

@@ -1,8 +1,10 @@
 //! A table, view or query of an SQLite database, which is never written to.
 
+use std::path::Path;
+
 use rusqlite::config::DbConfig;
 use rusqlite::types::ValueRef;
-use rusqlite::{Connection, OpenFlags, Statement};
+use rusqlite::{Connection, ErrorCode, OpenFlags, Statement};
 
 use super::cell::Cell;
 use super::error::{Origin, Part, ReadError};
@@ -10,10 +12,15 @@ use super::header::{Header, Request, choose};
 use super::names;
 use super::row::Row;
 
+/// The steps of SQLite's machine that a query may take. A plain scan takes about one for each byte.
+const STEPS_ALWAYS: i64 = 100_000_000;
+const STEPS_PER_BYTE: i64 = 1000;
+const STEPS_PER_LOOK: i32 = 10_000;
+
 pub(super) fn scan(request: &mut Request<'_>) -> Result<Header, ReadError> {
     let mut origin = request.source.origin();
     request.source.open()?;
-    let (database, tables) = open(&origin).map_err(|cause| origin.unreadable(cause))?;
+    let (database, tables) = origin.decode(|| open(&origin))?;
     let sql = match &origin.part {
         Some(Part::Query(sql)) => sql.clone(),
         Some(Part::Table(name)) => {
@@ -25,8 +32,14 @@ pub(super) fn scan(request: &mut Request<'_>) -> Result<Header, ReadError> {
         }
         _ => {
             let score = |name: &str| {
-                let statement = database.prepare(&select_all(name));
-                statement.map_or(0, |statement| request.score(&column_names(&statement)))
+                let names = || {
+                    database
+                        .prepare(&select_all(name))
+                        .map(|it| column_names(&it))
+                };
+                origin
+                    .decode(names)
+                    .map_or(0, |names| request.score(&names))
             };
             let scores: Vec<_> = tables
                 .iter()
@@ -38,12 +51,19 @@ pub(super) fn scan(request: &mut Request<'_>) -> Result<Header, ReadError> {
         }
     };
 
-    let failed = |cause| origin.error(format_args!("SQLite says: {cause}"));
+    let failed = |cause: rusqlite::Error| match cause.sqlite_error_code() {
+        Some(ErrorCode::OperationInterrupted) => origin.error(
+            "the query or view does far more work than the database's size calls for; check its \
+             joins and recursion, or store its result as a table",
+        ),
+        _ => origin.error(format_args!("SQLite says: {cause}")),
+    };
     let mut statement = database.prepare(&sql).map_err(failed)?;
     if !statement.readonly() || statement.column_count() == 0 {
         return Err(origin.error("the query must only read; write one SELECT statement"));
     }
-    let header = Header::new(request.source, origin.clone(), column_names(&statement));
+    let names = origin.decode(|| Ok::<_, rusqlite::Error>(column_names(&statement)))?;
+    let header = Header::new(request.source, origin.clone(), names);
     let mut rows = statement.query([]).map_err(failed)?;
     let mut number = 0;
     while let Some(row) = rows.next().map_err(failed)? {
@@ -67,7 +87,16 @@ pub(super) fn scan(request: &mut Request<'_>) -> Result<Header, ReadError> {
 /// The database, and the names of its tables and views.
 fn open(origin: &Origin) -> rusqlite::Result<(Connection, Vec<String>)> {
     let flags = OpenFlags::SQLITE_OPEN_READ_ONLY | OpenFlags::SQLITE_OPEN_NO_MUTEX;
-    let database = Connection::open_with_flags(&origin.file, flags)?;
+    // With `./` in front, a relative path cannot be taken for a `file:` address.
+    let mut database = Connection::open_with_flags(Path::new(".").join(&origin.file), flags)?;
+    let size = "SELECT page_count * page_size FROM pragma_page_count, pragma_page_size";
+    let bytes: i64 = database.query_row(size, (), |row| row.get(0))?;
+    let mut steps = STEPS_ALWAYS + STEPS_PER_BYTE * bytes;
+    let is_spent = move || {
+        steps -= i64::from(STEPS_PER_LOOK);
+        steps < 0
+    };
+    database.progress_handler(STEPS_PER_LOOK, Some(is_spent))?;
     // Otherwise a misspelt "column" in a query is taken for a string.
     database.set_db_config(DbConfig::SQLITE_DBCONFIG_DQS_DML, false)?;
     let tables = database
@@ -84,6 +113,7 @@ fn select_all(table: &str) -> String {
     format!("SELECT * FROM \"{}\"", table.replace('"', "\"\""))
 }
 
+/// Panics on a name that is not UTF-8.
 fn column_names(statement: &Statement<'_>) -> Vec<String> {
     statement.column_names().map(str::to_owned).collect()
 }

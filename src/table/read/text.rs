@@ -2,18 +2,16 @@
 
 use std::io::{self, Read};
 
-use chardetng::{EncodingDetector, Iso2022JpDetection, Utf8Detection};
 use csv::StringRecord;
-use encoding_rs::{Encoding, UTF_8};
-use encoding_rs_io::DecodeReaderBytesBuilder;
 
 use super::cell::Cell;
+use super::decoding::{self, CHUNK};
 use super::error::{Origin, ReadError};
-use super::header::{Header, Line, Request, SAMPLE_ROWS, TITLE_ROWS, Totals};
+use super::header::{Header, Line, Request, TITLE_ROWS, Totals, sample};
+use super::limits::{MAX_ROW_BYTES, past_limit};
 use super::number::Decimal;
 use super::row::Row;
 
-const CHUNK: u64 = 1 << 16;
 const SNIFFED_LINES: usize = 8;
 /// A line that is added after the file's last. The csv crate lets a quote that is never closed
 /// swallow the rest of the file; it then swallows this too, which shows.
@@ -23,12 +21,15 @@ pub(super) fn scan(request: &mut Request<'_>, gzipped: bool) -> Result<Header, R
     let origin = request.source.origin();
     let (mut records, separator) = Records::open(request, gzipped)?;
     let mut record = StringRecord::new();
-    let mut top = Vec::new();
-    while top.len() < SAMPLE_ROWS
-        && let Some(line) = records.next(&mut record)?
-    {
-        top.push((line, record.clone()));
-    }
+    let mut next = || {
+        Ok(records
+            .next(&mut record)?
+            .map(|line| (line, record.clone())))
+    };
+    let mut owned = std::iter::from_fn(|| next().transpose());
+    let top = sample(&mut owned, |(_, record)| {
+        record.len() + record.as_slice().len() / 32
+    })?;
     let lines: Vec<Line<'_>> = top
         .iter()
         .map(|(line, cells)| (*line, cells.iter().map(cell).collect()))
@@ -106,7 +107,7 @@ fn misfit(record: &StringRecord, named: usize, origin: &Origin) -> ReadError {
 
 /// The records of a file that are not blank.
 struct Records {
-    reader: csv::Reader<Box<dyn Read>>,
+    reader: csv::Reader<Rationed>,
     origin: Origin,
 }
 
@@ -115,38 +116,12 @@ impl Records {
     fn open(request: &Request<'_>, gzipped: bool) -> Result<(Self, u8), ReadError> {
         let source = request.source;
         let origin = source.origin();
-        let bytes = || -> Result<Box<dyn Read>, ReadError> {
-            let file = source.open()?;
-            Ok(if gzipped {
-                Box::new(flate2::read::MultiGzDecoder::new(file))
-            } else {
-                Box::new(file)
-            })
-        };
-        let encoding = match &source.encoding {
-            Some(label) => Encoding::for_label(label.as_bytes()).ok_or_else(|| {
-                origin.error(format_args!(
-                    "`{label}` is no encoding; write one like `windows-1252`"
-                ))
-            })?,
-            None => detect_encoding(bytes()?).map_err(|cause| origin.unreadable(cause))?,
-        };
-        // UTF-8 passes as it is, so that a bad byte is an error and not a replacement character.
-        let decoded = DecodeReaderBytesBuilder::new()
-            .encoding((encoding != UTF_8).then_some(encoding))
-            .bom_override(true)
-            .utf8_passthru(true)
-            .strip_bom(true)
-            .build(bytes()?);
-        let mut text = LineFeeds {
-            text: decoded,
-            after_return: false,
-        };
+        let mut text = decoding::open(source, gzipped)?;
         let mut start = Vec::new();
         (&mut text)
             .take(CHUNK)
             .read_to_end(&mut start)
-            .map_err(|cause| origin.unreadable(cause))?;
+            .map_err(|cause| origin.failed(&cause))?;
         if start.iter().take(8).any(|&byte| byte == 0) {
             return Err(origin.error(
                 "it is not text, or is UTF-16 with no byte-order mark; correct the extension, or \
@@ -166,7 +141,7 @@ impl Records {
             .has_headers(false)
             .flexible(true)
             .buffer_capacity(CHUNK as usize)
-            .from_reader(Box::new(whole) as Box<dyn Read>);
+            .from_reader(Rationed(Box::new(whole), 0));
         Ok((Self { reader, origin }, separator))
     }
 
@@ -174,6 +149,7 @@ impl Records {
     fn next(&mut self, record: &mut StringRecord) -> Result<Option<u64>, ReadError> {
         loop {
             let before = self.reader.position().line();
+            self.reader.get_mut().1 = 0;
             let outcome = self.reader.read_record(record);
             // A record's own position is that of any empty lines above it, so count from its end.
             let mut line = self.reader.position().line() - 1;
@@ -189,7 +165,9 @@ impl Records {
                 }
                 Ok(true) if record.iter().all(|text| matches!(cell(text), Cell::Empty)) => {}
                 Ok(true) => return Ok(Some(line)),
-                Err(cause) if cause.is_io_error() => return Err(self.origin.unreadable(cause)),
+                Err(ref cause) if let csv::ErrorKind::Io(cause) = cause.kind() => {
+                    return Err(self.origin.failed(cause).in_row(before));
+                }
                 Err(_) => {
                     let problem =
                         "the text is not UTF-8 like that above it; save the file as UTF-8";
@@ -200,19 +178,19 @@ impl Records {
     }
 }
 
-/// Only bytes beyond ASCII tell encodings apart, and the first of them may come late.
-fn detect_encoding(mut bytes: impl Read) -> io::Result<&'static Encoding> {
-    let mut detector = EncodingDetector::new(Iso2022JpDetection::Deny);
-    let (mut chunk, mut telling_chunks) = (Vec::new(), 0);
-    while telling_chunks < 2 {
-        chunk.clear();
-        let last = (&mut bytes).take(CHUNK).read_to_end(&mut chunk)? == 0;
-        telling_chunks += usize::from(detector.feed(&chunk, last));
-        if last {
-            break;
+/// Text, and how many bytes of it the present row has taken.
+struct Rationed(Box<dyn Read>, usize);
+
+impl Read for Rationed {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        if self.1 > MAX_ROW_BYTES {
+            return Err(past_limit(format!(
+                "the row is longer than {} MiB; look for a quote that is never closed",
+                MAX_ROW_BYTES >> 20
+            )));
         }
+        self.0.read(buffer).inspect(|length| self.1 += length)
     }
-    Ok(detector.guess(None, Utf8Detection::Allow))
 }
 
 /// The sniffer is shown the table from its header on, since commas in a title mislead it.
@@ -241,31 +219,4 @@ fn detect_separator(request: &Request<'_>, start: &str) -> u8 {
     found
         .filter(|&separator| SEPARATORS.contains(&separator.into()))
         .unwrap_or(b',')
-}
-
-/// Ends every line with a line feed alone, the only line end that the csv crate counts.
-struct LineFeeds<R> {
-    text: R,
-    after_return: bool,
-}
-
-impl<R: Read> Read for LineFeeds<R> {
-    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        loop {
-            let length = self.text.read(buffer)?;
-            if length == 0 || !(self.after_return || buffer[..length].contains(&b'\r')) {
-                return Ok(length);
-            }
-            let mut kept = 0;
-            for position in 0..length {
-                let byte = buffer[position];
-                buffer[kept] = if byte == b'\r' { b'\n' } else { byte };
-                kept += usize::from(!(self.after_return && byte == b'\n'));
-                self.after_return = byte == b'\r';
-            }
-            if kept > 0 {
-                return Ok(kept);
-            }
-        }
-    }
 }

@@ -1,30 +1,39 @@
-//! Excel and OpenDocument workbooks. A sheet is held whole; a formula gives its saved result.
+//! Excel and OpenDocument workbooks. A formula gives its saved result.
+//!
+//! An xlsx sheet is read a row at a time. Calamine holds the other formats whole.
 
 use std::fs::File;
-use std::io::BufReader;
+use std::io::{self, BufReader, Read};
+use std::iter::Peekable;
 
-use calamine::{Data, Range, Reader, SheetType, Sheets};
+use calamine::{Data, DataRef, Reader, SheetType, Sheets, XlsxCellFormulaMetadataRecord};
 
 use super::cell::Cell;
 use super::error::{Origin, Part, ReadError};
-use super::header::{Header, Line, Request, SAMPLE_ROWS, TITLE_ROWS, Totals, choose};
+use super::header::{Header, Line, Request, Totals, choose, sample};
+use super::limits::{MAX_CELLS, unpacked_limit, unpacks_too_far};
 use super::names;
 use super::number::Decimal;
 use super::row::Row;
 
 pub(super) fn scan(request: &mut Request<'_>) -> Result<Header, ReadError> {
     let mut origin = request.source.origin();
-    request.source.open()?;
-    let mut book = origin.decode(|| calamine::open_workbook_auto(&origin.file))?;
+    let file = request.source.open()?;
+    let is_uncalculated = inspect(file).map_err(|cause| origin.failed(&cause))?;
+    let mut book = Book {
+        sheets: origin.decode(|| calamine::open_workbook_auto(&origin.file))?,
+        is_uncalculated,
+    };
     let name = sheet_name(request, &origin, &mut book)?;
     origin.part = Some(Part::Sheet(name.clone()));
-    let sheet = Sheet::read(&origin, &mut book, &name)?;
 
-    let top: Vec<_> = sheet.lines().take(SAMPLE_ROWS).collect();
-    let (header, position) = request.header_in(origin, &top, Decimal::Assumed)?;
+    let mut lines = book.lines(&origin, &name)?;
+    let top = sample(&mut lines, |(_, cells)| cells.len())?;
+    let (header, position) = request.header_in(origin.clone(), &top, Decimal::Assumed)?;
     let mut totals = Totals::default();
-    for (number, cells) in sheet.lines().skip(position + 1) {
-        let cells = &|column: usize| cells[column].clone();
+    for line in top.into_iter().skip(position + 1).map(Ok).chain(lines) {
+        let (number, cells) = line?;
+        let cells = &|column: usize| cells.get(column).map_or(Cell::Empty, Cell::clone);
         totals.visit(
             request,
             &Row {
@@ -38,14 +47,32 @@ pub(super) fn scan(request: &mut Request<'_>) -> Result<Header, ReadError> {
     Ok(header)
 }
 
-type Book = Sheets<BufReader<File>>;
+/// Refuses a zipped workbook that unpacks too far, and says whether its writer has left it to a
+/// spreadsheet program to work out the formulas. What is no zip archive is left to calamine.
+fn inspect(file: File) -> io::Result<bool> {
+    let mut room = unpacked_limit(file.metadata()?.len());
+    let Ok(mut archive) = zip::ZipArchive::new(BufReader::new(file)) else {
+        return Ok(false);
+    };
+    for index in 0..archive.len() {
+        let part = archive.by_index(index)?;
+        // The size that a part claims is the quicker test, but may be false.
+        let size = match part.size() {
+            claimed if claimed > room => claimed,
+            _ => io::copy(&mut part.take(room + 1), &mut io::sink())?,
+        };
+        room = room.checked_sub(size).ok_or_else(unpacks_too_far)?;
+    }
+    let settings = archive.by_name("xl/workbook.xml").map(io::read_to_string);
+    Ok(matches!(settings, Ok(Ok(text)) if text.contains("fullCalcOnLoad=\"1\"")))
+}
 
 fn sheet_name(
     request: &Request<'_>,
     origin: &Origin,
     book: &mut Book,
 ) -> Result<String, ReadError> {
-    let mut sheets: Vec<_> = (book.sheets_metadata().iter())
+    let mut sheets: Vec<_> = (book.sheets.sheets_metadata().iter())
         .filter(|sheet| sheet.typ == SheetType::WorkSheet)
         .map(|sheet| sheet.name.clone())
         .collect();
@@ -61,80 +88,126 @@ fn sheet_name(
     }
     let mut scores = Vec::new();
     for name in sheets {
-        let values = origin.decode(|| book.worksheet_range(&name))?;
-        let sheet = Sheet {
-            values,
-            formulas: Range::empty(),
-        };
-        let top: Vec<_> = sheet.lines().take(TITLE_ROWS).collect();
+        let top = sample(&mut book.lines(origin, &name)?, |(_, cells)| cells.len())?;
         scores.extend(request.best_line(&top).map(|(_, score)| (name, score)));
     }
     let position = choose(origin, "sheet", &scores)?;
     Ok(scores.swap_remove(position).0)
 }
 
-struct Sheet {
-    values: Range<Data>,
-    formulas: Range<String>,
+struct Book {
+    sheets: Sheets<BufReader<File>>,
+    is_uncalculated: bool,
 }
 
-impl Sheet {
-    fn read(origin: &Origin, book: &mut Book, name: &str) -> Result<Self, ReadError> {
-        let values = origin.decode(|| book.worksheet_range(name))?;
-        // Scripts write xlsx formulas without results, and those must not pass for empty cells.
-        let formulas = match book {
-            Sheets::Xlsx(book) => origin.decode(|| book.worksheet_formula(name))?,
-            _ => Range::empty(),
+/// A cell with its row and column, from 0.
+type Placed<'a> = ((u32, u32), Cell<'a>);
+
+impl Book {
+    fn lines<'a>(&'a mut self, origin: &'a Origin, name: &str) -> Result<Lines<'a>, ReadError> {
+        let is_uncalculated = self.is_uncalculated;
+        let cells: Box<dyn Iterator<Item = _>> = match &mut self.sheets {
+            Sheets::Xlsx(book) => {
+                let mut reader = origin.decode(|| book.worksheet_cells_reader(name))?;
+                let mut next = move || origin.decode(|| reader.next_cell_with_formula_metadata());
+                let records = std::iter::from_fn(move || next().transpose());
+                Box::new(records.map(move |record| Ok(xlsx_cell(record?, is_uncalculated))))
+            }
+            book => {
+                let range = origin.decode(|| book.worksheet_range(name))?;
+                let (top, left) = range.start().unwrap_or_default();
+                let (height, width) = range.get_size();
+                let places = (0..height).flat_map(move |row| (0..width).map(move |at| (row, at)));
+                Box::new(places.map(move |(row, column)| {
+                    let place = (top + row as u32, left + column as u32);
+                    Ok((place, cell(&range[(row, column)]).into_owned()))
+                }))
+            }
         };
-        Ok(Self { values, formulas })
+        let filled: Box<dyn Iterator<Item = _>> =
+            Box::new(cells.filter(|cell| !matches!(cell, Ok((_, Cell::Empty)))));
+        Ok(Lines {
+            cells: filled.peekable(),
+            origin,
+            room: MAX_CELLS,
+        })
     }
+}
 
-    /// The rows that are not blank, all of one width.
-    fn lines(&self) -> impl Iterator<Item = Line<'_>> {
-        let (top, left) = self.values.start().unwrap_or_default();
-        let (bottom, right) = self.values.end().unwrap_or_default();
-        let bottom = bottom.max(self.formulas.end().unwrap_or_default().0);
-        (top..=bottom)
-            .map(move |row| -> Line<'_> {
-                (
-                    u64::from(row) + 1,
-                    (left..=right)
-                        .map(|column| self.cell((row, column)))
-                        .collect(),
-                )
-            })
-            .filter(|(_, cells)| cells.iter().any(|cell| *cell != Cell::Empty))
+/// The rows that are not blank, each up to its last value.
+struct Lines<'a> {
+    cells: Peekable<Box<dyn Iterator<Item = Result<Placed<'a>, ReadError>> + 'a>>,
+    origin: &'a Origin,
+    room: usize,
+}
+
+impl<'a> Lines<'a> {
+    fn rest_of(&mut self, first: Placed<'a>) -> Result<Line<'a>, ReadError> {
+        let (row, mut cells, mut next) = (first.0.0, Vec::new(), Some(first));
+        while let Some(((at, column), cell)) = next {
+            let column = column as usize;
+            if at != row {
+                return Err(self.origin.unreadable("its rows are out of order"));
+            } else if column >= self.room {
+                return Err(self.origin.error(format_args!(
+                    "the sheet spans over {MAX_CELLS} cells; delete any far from the table, or \
+                     save it as CSV"
+                )));
+            }
+            cells.resize(cells.len().max(column + 1), Cell::Empty);
+            cells[column] = cell;
+            let is_below = |next: &_| matches!(next, &Ok(((at, _), _)) if at > row);
+            next = self.cells.next_if(|next| !is_below(next)).transpose()?;
+        }
+        self.room -= cells.len();
+        Ok((u64::from(row) + 1, cells))
     }
+}
 
-    fn cell(&self, position: (u32, u32)) -> Cell<'_> {
-        match self.values.get_value(position).unwrap_or(&Data::Empty) {
-            Data::Int(number) => Cell::Whole(*number),
-            Data::Float(number) if number.is_nan() => Cell::Empty,
-            Data::Float(number) => Cell::Number(*number),
-            Data::Bool(flag) => Cell::Bool(*flag),
-            Data::String(text) | Data::DateTimeIso(text) | Data::DurationIso(text) => {
-                Cell::from_text(text)
-            }
-            Data::DateTime(date) if date.is_datetime() && (1.0..3e6).contains(&date.as_f64()) => {
-                let (year, month, day, hour, minute, second, _) = date.to_ymd_hms_milli();
-                let text =
-                    format!("{year:04}-{month:02}-{day:02}T{hour:02}:{minute:02}:{second:02}");
-                Cell::Text(text.trim_end_matches("T00:00:00").to_owned().into())
-            }
-            Data::DateTime(_) => Cell::Unreadable(
-                "the cell is formatted as a time; write a plain number in the model's unit".into(),
-            ),
-            Data::Error(error) => {
-                Cell::Unreadable(format!("the formula gives {error}; mend the formula").into())
-            }
-            Data::Empty => match self.formulas.get_value(position) {
-                Some(formula) if !formula.is_empty() => Cell::Unreadable(
-                    "the formula has no saved result; open and save the file in a spreadsheet \
-                     program"
-                        .into(),
-                ),
-                _ => Cell::Empty,
-            },
+impl<'a> Iterator for Lines<'a> {
+    type Item = Result<Line<'a>, ReadError>;
+
+    fn next(&mut self) -> Option<Self::Item> {
+        Some(self.cells.next()?.and_then(|first| self.rest_of(first)))
+    }
+}
+
+/// Scripts write formulas with no result, or with 0 in its place. Neither must pass for a value.
+fn xlsx_cell(record: XlsxCellFormulaMetadataRecord<'_>, is_uncalculated: bool) -> Placed<'_> {
+    let is_stand_in =
+        record.value == DataRef::Empty || (is_uncalculated && record.value == DataRef::Float(0.0));
+    let cell = match record.value {
+        _ if is_stand_in && record.formula.is_some() => Cell::Unreadable(
+            "the formula has no saved result; recalculate and save the file in a spreadsheet \
+             program"
+                .into(),
+        ),
+        DataRef::SharedString(text) => Cell::from_text(text),
+        value => cell(&value.into()).into_owned(),
+    };
+    (record.pos, cell)
+}
+
+fn cell(data: &Data) -> Cell<'_> {
+    match data {
+        Data::Empty => Cell::Empty,
+        Data::Int(number) => Cell::Whole(*number),
+        Data::Float(number) => Cell::from_number(*number),
+        Data::Bool(flag) => Cell::Bool(*flag),
+        Data::String(text) | Data::DateTimeIso(text) | Data::DurationIso(text) => {
+            Cell::from_text(text)
+        }
+        Data::DateTime(date) if date.is_datetime() && (1.0..3e6).contains(&date.as_f64()) => {
+            let (year, month, day, hour, minute, second, _) = date.to_ymd_hms_milli();
+            let text = format!("{year:04}-{month:02}-{day:02}T{hour:02}:{minute:02}:{second:02}");
+            Cell::Text(text.trim_end_matches("T00:00:00").to_owned().into())
+        }
+        Data::DateTime(_) => Cell::Unreadable(
+            "the cell is formatted as a time; write a plain number in the model's unit".into(),
+        ),
+        Data::Error(error) => {
+            let error = crate::base::wording::shorten(&error.to_string());
+            Cell::Unreadable(format!("the formula gives {error}; mend the formula").into())
         }
     }
 }

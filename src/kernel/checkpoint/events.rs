@@ -13,6 +13,7 @@ use super::{
     codec::{Labels, Reader, Writer},
     digest::Digest,
 };
+use crate::base::can_allocate;
 use crate::kernel::{
     Action, Order, Simulation, Time,
     agenda::Agenda,
@@ -69,6 +70,14 @@ pub struct Counts {
     stop_requested: bool,
     /// The ordering and number of the first watcher that is still due at this instant.
     first_look: Option<(Order, u64)>,
+}
+
+impl Counts {
+    pub fn is_sound(&self) -> bool {
+        // An event's number has 48 bits.
+        let counts = [self.scheduled, self.fired, self.dropped];
+        (0.0..f64::INFINITY).contains(&self.now.get()) && counts.iter().all(|&it| it < 1 << 48)
+    }
 }
 
 /// What a tracked event has beyond its time, number, target and value.
@@ -230,6 +239,12 @@ impl Simulation {
                     .map_err(|_| event.name())?;
             }
         }
+        tickets.sort_unstable_by_key(|&(number, _)| number);
+        let slots = tickets.last().map_or(0.0, |&(last, _)| f64::from(last));
+        let are_distinct = tickets.is_sorted_by(|one, next| one.0 < next.0);
+        if !are_distinct || !can_allocate(slots * size_of::<Ticket>() as f64) {
+            return Err("EventHandle");
+        }
         // In loops of their own, the cache misses of translating overlap.
         for it in &mut plain {
             *it = Entry::plain(it.time, it.rank, translate(it.plain_target()), it.payload);
@@ -268,7 +283,7 @@ fn read_event(
     let Parcel { kind, payload } = event.read(&mut agenda.kinds, reader)?;
     let target = reader.take_plain()?;
     let (time, number, tracking): (Time, u64, Option<Tracking>) = reader.take_plain()?;
-    if !(agenda.now.get()..f64::INFINITY).contains(&time.get()) {
+    if !(agenda.now.get()..f64::INFINITY).contains(&time.get()) || number > agenda.scheduled {
         return Err(postcard::Error::DeserializeBadEncoding);
     }
     let Some(Tracking {
@@ -287,6 +302,9 @@ fn read_event(
         ));
         return Ok(());
     };
+    if u64::from(ticket) > agenda.scheduled || ticket == u32::MAX {
+        return Err(postcard::Error::DeserializeBadEncoding);
+    }
     // Kinds may be numbered otherwise now. `first_rank` stays, as it is only matched with handles.
     let rank = Rank::tracked(number, kind);
     (agenda.list).push(Entry::tracked(time, order, rank, ticket, payload));

@@ -28,6 +28,8 @@ use crate::kernel::Time;
 const MAGIC: &[u8; 12] = b"evenfall-sim";
 const VERSION: u32 = 1;
 pub const HEADER: usize = 40;
+/// Entities that have no saved component, and that nothing mentions, take no byte of the file.
+const MAX_BARE_ENTITIES: usize = 1_000_000;
 
 /// The state of a simulation between two events.
 ///
@@ -87,6 +89,24 @@ pub struct Index {
     pub books: Block,
 }
 
+impl Index {
+    /// Whether its numbers agree with each other and with a file of this length.
+    fn is_sound(&self, length: usize) -> bool {
+        let is_ordered = |(_, rows): &(_, Vec<Range<u32>>)| {
+            let ends = rows.iter().flat_map(|run| [run.start, run.end]);
+            ends.chain([self.alive]).is_sorted()
+        };
+        self.resources.len() <= self.alive as usize
+            && self.alive <= self.places
+            && self.places as usize <= length + MAX_BARE_ENTITIES
+            && self.founders.iter().all(|&place| {
+                (self.resources.len()..self.places as usize).contains(&(place as usize))
+            })
+            && self.columns.iter().all(is_ordered)
+            && self.counts.is_sound()
+    }
+}
+
 /// The values of one type.
 #[derive(Serialize, Deserialize)]
 pub struct Block {
@@ -97,14 +117,20 @@ pub struct Block {
 
 impl Checkpoint {
     /// `bytes` holds room for the header, and the blocks.
-    pub(super) fn seal(mut bytes: Vec<u8>, index: Index) -> Self {
+    pub(super) fn seal(mut bytes: Vec<u8>, index: Index) -> Result<Self> {
         let index_start = bytes.len() as u64;
         postcard::to_io(&index, &mut bytes).expect("an index is plain data");
+        if index.places as usize > bytes.len() + MAX_BARE_ENTITIES {
+            return Err(CheckpointError::Unsupported {
+                name: "Entity".to_owned(),
+                cause: format!("over {MAX_BARE_ENTITIES} entities are empty; despawn them"),
+            });
+        }
         let numbers = [bytes.len() as u64, index_start, hash(0, &bytes[HEADER..])];
         let numbers = numbers.map(u64::to_le_bytes);
         let header = [&MAGIC[..], &VERSION.to_le_bytes(), numbers.as_flattened()].concat();
         bytes[..HEADER].copy_from_slice(&header);
-        Self { bytes, index }
+        Ok(Self { bytes, index })
     }
 
     /// What the clock read.
@@ -124,7 +150,7 @@ impl Checkpoint {
             .filter(|_| hash(0, &bytes[HEADER..]) == checksum)
             .and_then(|index| postcard::take_from_bytes::<Index>(index).ok());
         match index {
-            Some((index, [])) => Ok(Self { bytes, index }),
+            Some((index, [])) if index.is_sound(bytes.len()) => Ok(Self { bytes, index }),
             _ => Err(unreadable("the checkpoint is damaged; save it again")),
         }
     }

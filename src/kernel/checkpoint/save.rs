@@ -80,7 +80,7 @@ impl Simulation {
             cells,
             books,
         };
-        Ok(Checkpoint::seal(out.writer.bytes, index))
+        Checkpoint::seal(out.writer.bytes, index)
     }
 }
 

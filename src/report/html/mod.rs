@@ -5,6 +5,7 @@
 
 mod answer;
 mod details;
+mod repeat;
 mod sweep;
 
 use std::{
@@ -26,7 +27,6 @@ use crate::{
 /// The page has no reason to reach anything, so it may not.
 const POLICY: &str = "default-src 'none'; style-src 'unsafe-inline'; script-src 'unsafe-inline'; base-uri 'none'; form-action 'none'";
 const MOST_ROWS: usize = 1500;
-const MOST_SCENARIO_BYTES: usize = 1 << 18;
 const MOST_REMARKS: usize = 20;
 
 /// Writes `report.html` into the folder of a finished experiment, and returns its path.
@@ -209,54 +209,6 @@ impl<'a> Report<'a> {
 
     fn unit(&self, measure: &str) -> Markup {
         html! { @if let Some(unit) = self.figures.unit_of(measure) { " " small { (unit) } } }
-    }
-
-    fn repeat(&self) -> Markup {
-        let manifest = &self.stored.manifest;
-        let (plan, scenario) = (&manifest.plan, &manifest.scenario);
-        let range = |of: fn(&Case) -> Option<f64>| {
-            let values = || self.cases.iter().filter_map(of);
-            match (values().reduce(f64::min), values().reduce(f64::max)) {
-                (Some(least), Some(most)) if least < most => format!("{least} to {most}"),
-                (Some(value), _) => value.to_string(),
-                _ => "none".to_owned(),
-            }
-        };
-        let mut command = vec![
-            "evenfall".to_owned(),
-            "run".to_owned(),
-            "scenario.ron".to_owned(),
-        ];
-        command.extend((plan.only.scenario.iter()).map(|name| format!("--scenario={name}")));
-        command.extend((plan.only.replication).map(|number| format!("--replication={number}")));
-        let command = shlex::try_join(command.iter().map(String::as_str)).unwrap_or_default();
-        let shown = scenario.floor_char_boundary(MOST_SCENARIO_BYTES);
-        html! {
-            div.grid {
-                div.panel {
-                    h3 { "scenario.ron " small { "with overrides applied" } }
-                    pre { (scenario[..shown]) }
-                    (left_out(shown, scenario.len(), "bytes", "manifest.json"))
-                }
-                div.panel {
-                    table.facts {
-                        tr { th { "Command" } td { code { (command) } } }
-                        tr { th { "Seed" } td { (plan.seed) } }
-                        tr { th { "Replications" } td { (range(|case| Some(case.replications.into()))) } }
-                        @if let Some(batches) = plan.batches { tr { th { "Batches" } td { (batches) } } }
-                        tr { th { "Warm-up to" } td { (range(|case| case.warm_up)) } }
-                        tr { th { "Time limit" } td { (range(|case| case.until)) } }
-                        tr { th { "Version" } td { "Evenfall " (manifest.version) } }
-                        tr { th { "Program" } td { code { (manifest.program) } } }
-                        @for (path, hash) in manifest.inputs.iter().take(MOST_REMARKS) {
-                            tr { th { "Input" } td { code { (path) } br; small { code { (hash) } } } }
-                        }
-                    }
-                    (left_out(MOST_REMARKS, manifest.inputs.len(), "inputs", "manifest.json"))
-                    p.note { "The hashes are BLAKE3. A model of your own is run by its own program in place of evenfall." }
-                }
-            }
-        }
     }
 }
 

@@ -8,6 +8,7 @@ use serde::de::DeserializeOwned;
 use super::{
     Case, ExperimentError, Prepared,
     error::{Result, guarded, message},
+    memory::Growth,
     resume::Resumption,
 };
 use crate::{
@@ -140,7 +141,8 @@ impl<M: Model + DeserializeOwned> Experiment<M> {
     }
 
     pub(super) fn prepare_cases(&mut self) -> Result {
-        let mut cases = Vec::new();
+        let (mut cases, mut growth) = (Vec::new(), Growth::default());
+        let all = self.design.points.len() * self.design.scenarios.len();
         for (number, point) in (1..).zip(&self.design.points) {
             for scenario in &self.design.scenarios {
                 let mut case = Case {
@@ -158,6 +160,11 @@ impl<M: Model + DeserializeOwned> Experiment<M> {
                     .map(|(parameter, search)| parameter.set_to(search.to.into()));
                 let changes = scenario.changes.iter().chain(point).chain(&searched);
                 cases.push(self.ready(case, self.document.with(changes)?)?);
+                if !growth.leaves_room(cases.len(), all) {
+                    return Err(ExperimentError::BadInput(format!(
+                        "{all} cases of this model do not fit in memory; split the experiment"
+                    )));
+                }
             }
         }
         self.cases = cases;

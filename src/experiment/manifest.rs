@@ -9,7 +9,10 @@ use super::{
     Experiment, Options, Shard,
     error::{Result, unreadable},
 };
-use crate::model::{Model, scenario::design::Change};
+use crate::model::{
+    Model,
+    scenario::{MAX_REPLICATIONS, design::Change},
+};
 
 /// The version of a results folder's layout.
 pub(super) const FORMAT: i32 = 1;
@@ -133,6 +136,14 @@ impl Manifest {
                 ..Plan::default()
             },
         })
+    }
+
+    /// Whether one that was read back is one that could have been written.
+    pub(super) fn is_sound(&self) -> bool {
+        let counts = self.plan.cases.iter().map(|case| case.replications);
+        self.format == FORMAT
+            && self.plan.only.replication != Some(0)
+            && counts.max() <= Some(MAX_REPLICATIONS)
     }
 
     /// The hash of this program.

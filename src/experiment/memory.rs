@@ -4,6 +4,8 @@ use std::time::{Duration, Instant};
 
 use sysinfo::{Process, ProcessRefreshKind, ProcessesToUpdate, System};
 
+use crate::base::can_allocate;
+
 /// Room for a run to outgrow the largest so far.
 const MARGIN: f64 = 1.5;
 const SAMPLE_INTERVAL: Duration = Duration::from_millis(50);
@@ -68,6 +70,27 @@ impl Memory {
             let taken = self.resident().saturating_sub(self.base);
             self.per_run = self.per_run.max(taken / self.most_running as u64);
         }
+    }
+}
+
+/// Follows the preparing of an experiment's cases, each of which may hold a large model.
+#[derive(Default)]
+pub(super) struct Growth {
+    /// The size of the process at half as many cases.
+    before: Option<u64>,
+}
+
+impl Growth {
+    /// Whether there is room to go on. Each time that `done` doubles, the next doubling must fit.
+    pub fn leaves_room(&mut self, done: usize, all: usize) -> bool {
+        let is_due = done >= 8 && done.is_power_of_two();
+        let Some(memory) = is_due.then(|| Memory::new(None)).flatten() else {
+            return true;
+        };
+        let before = self.before.replace(memory.base).unwrap_or(memory.base);
+        let each = memory.base.saturating_sub(before) as f64 / (done / 2) as f64;
+        let needed = each * done.min(all - done) as f64 * MARGIN;
+        needed <= memory.budget as f64 && can_allocate(needed)
     }
 }
 

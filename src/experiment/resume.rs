@@ -14,6 +14,7 @@ use super::{
     error::{Result, guarded, unreadable},
     export,
     lanes::{Lane, Lanes},
+    manifest::FORMAT,
     store::DRAFT,
 };
 use crate::{
@@ -96,7 +97,7 @@ impl<M: Model + DeserializeOwned> Experiment<M> {
                 "{place} holds no checkpoints; make them with `save`"
             ));
         };
-        if manifest.program != Manifest::program()? {
+        if manifest.format != FORMAT || manifest.program != Manifest::program()? {
             return refuse(format!(
                 "another build of the program saved {place}, and its types may differ; save again"
             ));

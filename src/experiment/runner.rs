@@ -118,6 +118,7 @@ impl<M: Model + DeserializeOwned> Experiment<M> {
             (Err(ExperimentError::Runs { kept: 1.., .. }), None) => {
                 export::runs(&store, &manifest.plan)?
             }
+            (Ok(_), Some(_)) => store.drop_log()?,
             _ => {}
         }
         Ok(Findings {

@@ -111,7 +111,7 @@ pub fn merge(folders: &[impl AsRef<Path>], out: &Path) -> Result<Findings> {
             ledger.add(
                 plan,
                 index,
-                store.run(&case.name, replication)?.unwrap_or_default(),
+                (store.run(&case.name, replication)?).ok_or_else(|| store.damaged())?,
             );
         }
     }

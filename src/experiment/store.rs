@@ -24,8 +24,10 @@ const DATABASE: &str = "runs.sqlite";
 /// How `TableWriter` names a file that is not yet whole.
 pub(super) const DRAFT: (&str, &str) = (".evenfall-", ".part");
 
+const CHECKSUM_BYTES: usize = 8;
+
 const SCHEMA: &str = "
-    CREATE TABLE manifest (id INTEGER PRIMARY KEY, json TEXT);
+    CREATE TABLE manifest (id INTEGER PRIMARY KEY, json BLOB);
     CREATE TABLE runs (scenario TEXT, replication INTEGER, parts INTEGER, measures BLOB,
         PRIMARY KEY (scenario, replication)) WITHOUT ROWID;
     CREATE TABLE series (scenario TEXT, replication INTEGER, part INTEGER, points BLOB,
@@ -37,6 +39,7 @@ const GET_PART: &str = "SELECT points FROM series WHERE (scenario, replication, 
 
 /// The first three columns of a row.
 type Key<'a> = (&'a str, u32, u32);
+const MANIFEST_KEY: Key = ("", 0, 0);
 
 /// A point of a series, as stored.
 pub(super) type SeriesPoint<'a> = (f64, &'a str, f64);
@@ -145,9 +148,13 @@ impl Store {
 
     fn check_format(&self) -> Result {
         match self.value("PRAGMA user_version", ())?.unwrap_or(0) {
-            FORMAT => Ok(()),
+            FORMAT => {
+                // A view or a trigger could make any statement run for ever.
+                let foreign = "SELECT 1 FROM sqlite_schema WHERE type NOT IN ('table', 'index')";
+                (self.value::<u8>(foreign, ())?).map_or(Ok(()), |_| Err(self.damaged()))
+            }
             other => Err(ExperimentError::BadInput(format!(
-                "{} is in format {other}, and this program knows format {FORMAT}; choose another folder",
+                "{} is in format {other}, and this program knows format {FORMAT}; use the program that made it",
                 self.folder.join(DATABASE).display()
             ))),
         }
@@ -181,17 +188,23 @@ impl Store {
     }
 
     fn manifest(&self) -> Result<Option<Manifest>> {
-        let json: Option<String> = self.value("SELECT json FROM manifest", ())?;
-        let manifest = json.map(|json| serde_json::from_str(&json)).transpose();
-        manifest.map_err(|_| damaged(&self.folder))
+        let Some(sealed) = self.value("SELECT json FROM manifest", ())? else {
+            return Ok(None);
+        };
+        let manifest = serde_json::from_slice(&self.unseal(MANIFEST_KEY, sealed)?);
+        let manifest = manifest.ok().filter(Manifest::is_sound);
+        manifest.map(Some).ok_or_else(|| self.damaged())
     }
 
     /// Records what the folder is for, and says whether that is news.
     pub fn put_manifest(&mut self, manifest: &Manifest) -> Result<bool> {
         let is_news = self.manifest()?.as_ref() != Some(manifest);
         if is_news {
-            let json = serde_json::to_string(manifest).expect("all keys are text");
-            self.write("INSERT OR REPLACE INTO manifest VALUES (1, ?)", [json])?;
+            let json = serde_json::to_vec(manifest).expect("all keys are text");
+            self.write(
+                "INSERT OR REPLACE INTO manifest VALUES (1, ?)",
+                [seal(MANIFEST_KEY, &json)],
+            )?;
         }
         Ok(is_news)
     }
@@ -236,7 +249,7 @@ impl Store {
         let bytes = self.get(GET_RUN, (case, replication, parts))?;
         postcard::from_bytes(&bytes)
             .map(Some)
-            .map_err(|_| damaged(&self.folder))
+            .map_err(|_| self.damaged())
     }
 
     /// Goes through the points of a run's series, if it is finished.
@@ -251,8 +264,7 @@ impl Store {
             let mut rest = &bytes[..];
             while !rest.is_empty() {
                 let point;
-                (point, rest) =
-                    postcard::take_from_bytes(rest).map_err(|_| damaged(&self.folder))?;
+                (point, rest) = postcard::take_from_bytes(rest).map_err(|_| self.damaged())?;
                 visit(point)?;
             }
         }
@@ -265,16 +277,28 @@ impl Store {
     }
 
     fn put(&mut self, statement: &str, key: Key, bytes: &[u8]) -> Result {
-        let sealed = [bytes, &checksum(key, bytes)].concat();
-        self.write(statement, (key.0, key.1, key.2, sealed))
+        self.write(statement, (key.0, key.1, key.2, seal(key, bytes)))
     }
 
     fn get(&self, query: &str, key: Key) -> Result<Vec<u8>> {
-        let sealed: Vec<u8> = self.value(query, key)?.unwrap_or_default();
-        match sealed.split_last_chunk() {
-            Some((bytes, sum)) if *sum == checksum(key, bytes) => Ok(bytes.to_vec()),
-            _ => Err(damaged(&self.folder)),
-        }
+        self.unseal(key, self.value(query, key)?.unwrap_or_default())
+    }
+
+    fn unseal(&self, key: Key, mut sealed: Vec<u8>) -> Result<Vec<u8>> {
+        let sum = sealed.split_off(sealed.len().saturating_sub(CHECKSUM_BYTES));
+        (sum == checksum(key, &sealed))
+            .then_some(sealed)
+            .ok_or_else(|| self.damaged())
+    }
+
+    pub fn damaged(&self) -> ExperimentError {
+        damaged(&self.folder)
+    }
+
+    /// How many runs are finished.
+    pub fn count(&self) -> Result<u64> {
+        let count: Option<i64> = self.value("SELECT count(*) FROM runs", ())?;
+        Ok(count.unwrap_or(0) as u64)
     }
 
     /// Adds every finished run of `other`, in key order, all or none.
@@ -308,11 +332,16 @@ impl Store {
         copy.put_manifest(manifest)?;
         copy.absorb(&self)?;
         // A log that was left behind would be applied to the copy.
-        self.batch("PRAGMA journal_mode = DELETE")?;
+        self.drop_log()?;
         drop((copy, self));
         // A process that was killed just here left a spent journal, which SQLite only ignores.
         _ = fs::remove_file(folder.join(format!("{DATABASE}-journal")));
         draft.persist(&path).map_err(|error| failed(error.error))
+    }
+
+    /// Moves the log into the database. One with a log can be read only where it can be written.
+    pub fn drop_log(&self) -> Result {
+        self.batch("PRAGMA journal_mode = DELETE")
     }
 
     /// Readies the folder for writing. Its summary goes, as it may no longer tell the whole story.
@@ -362,11 +391,15 @@ impl Store {
     }
 }
 
+fn seal(key: Key, bytes: &[u8]) -> Vec<u8> {
+    [bytes, &checksum(key, bytes)].concat()
+}
+
 /// SQLite checks its own structure, but would pass a changed digit of a result.
-fn checksum(key: Key, bytes: &[u8]) -> [u8; 8] {
+fn checksum(key: Key, bytes: &[u8]) -> [u8; CHECKSUM_BYTES] {
     let mut hasher = blake3::Hasher::new();
     postcard::to_io(&key, &mut hasher).expect("a key is plain data");
-    let mut sum = [0; 8];
+    let mut sum = [0; CHECKSUM_BYTES];
     hasher.update(bytes).finalize_xof().fill(&mut sum);
     sum
 }

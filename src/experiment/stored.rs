@@ -40,6 +40,14 @@ impl Stored {
                 folder.display()
             )));
         }
+        let planned = manifest
+            .plan
+            .cases
+            .iter()
+            .map(|case| u64::from(case.replications));
+        if store.count()? < planned.sum() {
+            return Err(store.damaged());
+        }
         let json = std::fs::read(&path).map_err(|error| unreadable(&path, error))?;
         let summary = serde_json::from_slice(&json).map_err(|error| unreadable(&path, error))?;
         Ok(Self {

@@ -19,6 +19,8 @@ use crate::random::Dist;
 pub const BASELINE: &str = "baseline";
 /// The most scenarios times sweep points.
 pub(super) const MAX_CASES: usize = 10_000;
+/// The most cases times replications.
+const MAX_RUNS: u64 = 100_000_000;
 const MAX_BATCHES: u32 = 10_000;
 
 /// The keys of a [`Scenario`]. Those from `start` on may differ between the cases of an experiment.
@@ -231,10 +233,15 @@ impl Design {
                 .transpose()?,
             find_warm_up: auto.map(warm_up_measures).transpose()?,
         };
+        let cases = design.scenarios.len() * design.points.len();
         if let Some(node) = part("scenarios") {
             let cause = format!("scenarios times sweep points come to over {MAX_CASES}");
-            let cases = design.scenarios.len() * design.points.len();
             require(cases <= MAX_CASES, node, &cause, "split the experiment")?;
+        }
+        if let Some(node) = part("replications") {
+            let cause = format!("replications times cases come to over {MAX_RUNS}");
+            let runs = cases as u64 * u64::from(settings.replications);
+            require(runs <= MAX_RUNS, node, &cause, "split the experiment")?;
         }
         if let Some(node) = part("precision") {
             let differences = design.precision.as_ref().is_some_and(|it| it.differences);

@@ -48,7 +48,7 @@ use super::Invalid;
 const MAX_BYTES: usize = 16 << 20;
 /// The deepest nesting of brackets.
 const MAX_DEPTH: usize = 64;
-const MAX_REPLICATIONS: u32 = 10_000_000;
+pub(crate) const MAX_REPLICATIONS: u32 = 10_000_000;
 
 /// A model's parameters, and how to run it.
 ///

@@ -9,6 +9,10 @@ use super::diagnostic::Fault;
 use super::tree::{Node, Value};
 use crate::random::Seed;
 
+const MAX_PARAMETERS: usize = 1000;
+/// Points times parameters.
+const MAX_VALUES: usize = 1_000_000;
+
 #[derive(Deserialize)]
 enum Axis {
     Range {
@@ -54,20 +58,33 @@ fn check_count(count: f64, node: &Node) -> Result<(), Fault> {
     )
 }
 
+fn check_values(points: usize, parameters: usize, node: &Node) -> Result<(), Fault> {
+    let cause =
+        format!("a sweep may have {MAX_PARAMETERS} parameters, and {MAX_VALUES} values in all");
+    let holds = parameters <= MAX_PARAMETERS && points * parameters <= MAX_VALUES;
+    require(holds, node, &cause, "split the experiment")
+}
+
 /// Every combination, with the last parameter changing fastest.
 fn grid(node: &Node) -> Result<Vec<Vec<Change>>, Fault> {
     read::<IndexMap<String, IgnoredAny>>("sweep", node)?;
-    let mut points = vec![Vec::new()];
+    let (mut axes, mut count) = (Vec::new(), 1);
     for (key, values) in node.entries() {
         let changes = axis(&Parameter::new(key, true)?, values)?;
-        check_count(points.len() as f64 * changes.len() as f64, values)?;
-        let extend = |point: &Vec<Change>| -> Vec<_> {
-            let longer = |change| [&point[..], std::slice::from_ref(change)].concat();
-            changes.iter().map(longer).collect()
-        };
-        points = points.iter().flat_map(extend).collect();
+        check_count(count as f64 * changes.len() as f64, values)?;
+        count *= changes.len();
+        axes.push(changes);
     }
-    Ok(points)
+    check_values(count, axes.len(), node)?;
+    let point = |index: usize| {
+        let mut stride = count;
+        let change = |axis: &Vec<Change>| {
+            stride /= axis.len();
+            axis[index / stride % axis.len()].clone()
+        };
+        axes.iter().map(change).collect()
+    };
+    Ok((0..count).map(point).collect())
 }
 
 fn axis(parameter: &Parameter, node: &Node) -> Result<Vec<Change>, Fault> {
@@ -108,6 +125,7 @@ fn hypercube(node: &Node, seed: Seed) -> Result<Vec<Vec<Change>>, Fault> {
     } = read("sweep", node)
         .map_err(|fault| fault.advising("a grid has no name: `sweep: {\"path\": [1, 2]}`"))?;
     check_count(count as f64, node)?;
+    check_values(count, ranges.len(), node)?;
     let mut points = vec![Vec::new(); count];
     let written = node.child("ranges").map_or(&[][..], Node::entries);
     for ((key, range), side) in written.iter().zip(ranges.into_values()) {
@@ -141,5 +159,7 @@ fn hypercube(node: &Node, seed: Seed) -> Result<Vec<Vec<Change>>, Fault> {
 
 /// The number that a person means who writes this one with so many decimals.
 fn round(number: f64, decimals: usize) -> f64 {
+    // No float needs more, and `format!` panics on too many.
+    let decimals = decimals.min(400);
     format!("{number:.decimals$}").parse().unwrap_or(number) + 0.0
 }

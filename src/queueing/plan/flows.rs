@@ -92,6 +92,11 @@ impl StationState {
 }
 
 impl Flows {
+    /// Whether there are customers, and none ever leaves.
+    pub fn is_closed(&self) -> bool {
+        !self.exits.is_empty() && !self.exits.contains(&true)
+    }
+
     pub fn new(plan: &Plan) -> Checked<Self> {
         let (stations, classes) = (plan.stations.len(), plan.books.gauges.len());
         let mut flows = Self {

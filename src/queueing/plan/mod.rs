@@ -1,5 +1,6 @@
 //! From a layout to a network: checking it, resolving its names, and building it in a simulation.
 
+mod effort;
 mod figures;
 mod flows;
 mod routes;
@@ -49,6 +50,7 @@ pub struct Plan {
     links: Vec<Link>,
     books: Books,
     max_customers: u32,
+    snapshots: Option<f64>,
     stops_when_drained: bool,
 }
 
@@ -119,6 +121,7 @@ impl Layout {
             links: resolver.links,
             labels: Arc::new(labels),
             max_customers: self.max_customers,
+            snapshots: self.snapshots,
             stops_when_drained: false,
         };
         plan.find_loops();
@@ -203,7 +206,7 @@ impl Plan {
 
     /// Takes the network to be the whole model, so that only its sources bring customers.
     ///
-    /// This refuses a run that has no way to end, gives `setup` a note for each overloaded station
+    /// This refuses a run that has no way to end or is far too long, gives `setup` a note for each overloaded station
     /// and the values that theory predicts, and leaves out the measures of classes at stations
     /// that they never visit. Without an `until`, the run stops when the last customer has left.
     pub fn stand_alone(&mut self, setup: &mut Setup) -> Result<(), Invalid> {
@@ -218,6 +221,7 @@ impl Plan {
         if self.stops_when_drained {
             flows.check_end(self)?;
         }
+        self.check_effort(setup, flows.is_closed())?;
         theory::forecast(self, &flows, setup);
         for (station, visitors) in self.stations.iter_mut().zip(flows.visitors) {
             station.visitors = visitors;

@@ -112,22 +112,44 @@ impl Resolver<'_> {
                 service: None,
             });
         }
-        if let Some(trace) = source.trace.clone() {
-            setup.input(trace.path());
-            (trace.may_lack("class").may_lack("service")).for_each(|traced, row| {
+        let rows = match &source.trace {
+            Some(trace) => {
+                let key = format!("{:?}", (trace, &self.labels.classes.names, earliest));
+                Arc::unwrap_or_clone(setup.load_once(key, |setup| self.trace(trace, setup))?)
+            }
+            None => rows.into(),
+        };
+        Ok(Timing::Trace { rows, next: 0 })
+    }
+
+    fn trace(&self, trace: &table::Source, setup: &mut Setup) -> Result<Arc<[Traced]>> {
+        setup.input(trace.path());
+        let (mut rows, mut earliest) = (Vec::new(), setup.start.get());
+        let origin =
+            (trace.clone().may_lack("class").may_lack("service")).for_each(|traced, row| {
                 let traced = self.traced(traced, &mut earliest);
                 rows.push(traced.map_err(|invalid| in_row(row, invalid))?);
                 Ok(())
             })?;
+        if rows.is_empty() {
+            Err(origin.error("there are no rows below the column names; add some"))?;
         }
-        let rows = rows.into();
-        Ok(Timing::Trace { rows, next: 0 })
+        Ok(rows.into())
+    }
+
+    /// A table may spell a class in another letter case, as it may any category.
+    fn class_in_table(&self, name: &str) -> Checked<u16> {
+        let classes = &self.labels.classes;
+        let found = (classes.find(name).map(|class| class as u16))
+            .or_else(|| Some(table::read::names::find(name, &classes.names)? as u16));
+        found.map_or_else(|| self.class(name), Ok)
     }
 
     fn traced(&self, row: TraceRow, earliest: &mut f64) -> Checked<Traced> {
         Ok(Traced {
             time: check_order(row.time, earliest, "time")?,
-            class: (row.class.map(|name| self.class(&name)).transpose()).within(&["class"])?,
+            class: (row.class.map(|name| self.class_in_table(&name)).transpose())
+                .within(&["class"])?,
             service: (row.service.map(|time| from_zero(time, &["service"]))).transpose()?,
         })
     }

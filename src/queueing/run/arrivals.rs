@@ -99,7 +99,7 @@ impl Curve {
         self.before[self.before.len() - 1]
     }
 
-    fn expected_by(&self, time: f64) -> f64 {
+    pub fn expected_by(&self, time: f64) -> f64 {
         let at = self.rates.at(time);
         let in_step = self.rates.value(at) * (time - self.rates.start(at));
         at.lap * self.per_lap() + self.before[at.step] + in_step

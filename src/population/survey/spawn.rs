@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Survey, Unit};
 use crate::{
+    base::can_allocate,
     kernel::{Agent, AgentId, Simulation},
     model::Invalid,
     population::{Home, Household, Households, Links, Relink},
@@ -15,6 +16,8 @@ use crate::{
 
 /// About 50 GB in a small model.
 const MAX_PEOPLE: f64 = 2e8;
+/// What Bevy and the links take, whatever the model.
+const LEAST_BYTES_PER_PERSON: f64 = 120.0;
 /// Fixed, since the largest weight would make a household's ids depend on another's weight.
 const MAX_COPIES_BY_WEIGHT: f64 = 1e5;
 
@@ -57,6 +60,10 @@ impl<P, H> Survey<P, H> {
         let people: f64 = self.people.iter().map(copies).sum();
         if people > MAX_PEOPLE {
             let cause = format!("this makes {people:.0} people, and the limit is {MAX_PEOPLE}");
+            return refuse(cause, "give a smaller scale");
+        }
+        if !can_allocate(people * LEAST_BYTES_PER_PERSON) {
+            let cause = format!("this makes {people:.0} people, who do not fit in memory");
             return refuse(cause, "give a smaller scale");
         }
         let stride = size.ids_per_row();

@@ -15,7 +15,28 @@ const BLOCK: usize = 256;
 
 /// The buckets of positive values, then those of negative values.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(try_from = "Stored")]
 pub(super) struct Buckets([Side; 2]);
+
+#[derive(Deserialize)]
+struct Stored([Side; 2]);
+
+/// Refuses buckets that no values could have filled.
+impl TryFrom<Stored> for Buckets {
+    type Error = &'static str;
+
+    fn try_from(Stored(sides): Stored) -> Result<Self, Self::Error> {
+        let is_sound = |side: &Side| {
+            let carried = side.carried.values().map(|&count| u128::from(count));
+            side.first.saturating_add(side.counts.len()) <= 1 << (63 - DROPPED_BITS)
+                && carried.sum::<u128>() < 1 << 56
+        };
+        match sides.iter().all(is_sound) {
+            true => Ok(Self(sides)),
+            false => Err("a tally's buckets are damaged"),
+        }
+    }
+}
 
 /// Counts by magnitude, over the range seen so far.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -65,7 +86,7 @@ impl Buckets {
             .filled()
             .rev()
             .map(move |(bucket, count)| (-size(bucket), count)))
-        .chain([(0.0, total - stored)])
+        .chain([(0.0, total.saturating_sub(stored))])
         .chain(
             positive
                 .filled()

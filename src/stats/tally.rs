@@ -131,7 +131,7 @@ impl Tally {
         }
         let shift = other.origin - self.origin;
         let shifts = shift * other.count as f64;
-        self.count += other.count;
+        self.count = self.count.saturating_add(other.count);
         self.sum += other.sum;
         self.deviations += other.deviations + shifts;
         self.squares += other.squares + shift * (2.0 * other.deviations + shifts);

@@ -214,12 +214,12 @@ fn claim(folder: &Path, new: &Description) -> Result {
             folder.display()
         ))
     };
+    let failed = |error| ExperimentError::writing(folder, error);
+    fs::create_dir_all(folder).map_err(failed)?;
     match describe(folder)? {
         Some(old) if old.at != new.at => other(format!("they were saved at {}", old.at)),
         Some(old) => old.manifest.difference(&new.manifest).map_or(Ok(()), other),
         None => {
-            let failed = |error| ExperimentError::writing(folder, error);
-            fs::create_dir_all(folder).map_err(failed)?;
             let mut files = fs::read_dir(folder).map_err(failed)?.flatten();
             if files.any(|file| !file.file_name().to_string_lossy().starts_with(DRAFT.0)) {
                 return refuse(format!(

@@ -110,7 +110,7 @@ impl Book {
             Sheets::Xlsx(book) => {
                 let mut reader = origin.decode(|| book.worksheet_cells_reader(name))?;
                 let mut next = move || origin.decode(|| reader.next_cell_with_formula_metadata());
-                let records = std::iter::from_fn(move || next().transpose());
+                let records = std::iter::from_fn(move || next().transpose()).fuse();
                 Box::new(records.map(move |record| Ok(xlsx_cell(record?, is_uncalculated))))
             }
             book => {

@@ -102,6 +102,7 @@ fn text_as_people_save_it_reads_as_the_clean_file() {
         CLEAN.replace(",Zürich", ", \"Zürich\""),
         CLEAN.replace(",,", ",NA,"),
         CLEAN.replace(",,", ",.,"),
+        CLEAN.replace(",,", ",<NA>,"),
         CLEAN.replace("\n3,", "\n3.0,"),
     ];
     for text in texts {
@@ -182,6 +183,7 @@ fn faults_name_their_cause() {
         ),
         ("\n3,", "\n-3,", "from 0 to 4294967295"),
         ("1.5", "", "row 2, column `weight`: the cell is empty"),
+        ("1.5", "15%", "`15%` is a percentage"),
         ("1.5", "NA", "`NA` marks a missing value"),
         (
             ",,",
@@ -231,6 +233,38 @@ fn an_ambiguous_number_needs_evidence_or_a_declared_mark() {
         first(save("a.csv", "id;amount\n1;1,234\n2;0,5\n").0),
         Ok(1.234)
     );
+}
+
+#[test]
+fn a_number_with_both_marks_settles_the_others() {
+    let rows = read::<Amount>("id;amount\n1;1.500\n2;1.000,5\n").unwrap();
+    assert_eq!((rows[0].amount, rows[1].amount), (1500.0, 1000.5));
+}
+
+#[test]
+fn a_title_may_be_the_name_of_a_column() {
+    let rows = read::<Amount>("Amount\n\nid,amount\n1,2\n");
+    assert_eq!(rows, Ok(vec![Amount { amount: 2.0 }]));
+}
+
+#[cfg(feature = "parquet")]
+#[test]
+fn a_long_row_group_is_read_in_order() {
+    #[derive(Debug, PartialEq, Deserialize, serde::Serialize)]
+    struct Entry {
+        id: u32,
+        odd: Option<u32>,
+    }
+    let entry = |id| Entry {
+        id,
+        odd: (id % 2 == 1).then_some(id),
+    };
+    let (source, _folder) = save("a.csv", "");
+    let path = source.path().with_extension("parquet");
+    let mut table = evenfall::table::write::TableWriter::create(&path).unwrap();
+    (1..40_000).for_each(|id| table.write(&entry(id)).unwrap());
+    table.finish().unwrap();
+    assert!(Source::file(path).read() == Ok((1..40_000).map(entry).collect()));
 }
 
 #[test]

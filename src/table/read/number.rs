@@ -26,7 +26,8 @@ impl Decimal {
             let Some(mark) = decimal_mark(text) else {
                 continue;
             };
-            if ambiguous_mark(text).is_some() || with_mark(text, mark).is_none() {
+            let is_news = seen != Some(mark) || text.contains('.') && text.contains(',');
+            if !is_news || ambiguous_mark(text).is_some() || with_mark(text, mark).is_none() {
                 continue;
             } else if *seen.get_or_insert(mark) != mark {
                 return Self::Unknown;

@@ -288,6 +288,45 @@ fn parquet_types_a_column_that_is_empty_for_whole_row_groups() {
     assert_eq!(agent, 270_000);
 }
 
+#[cfg(feature = "parquet")]
+#[test]
+fn parquet_holds_labels_of_any_number_with_runs_and_gaps() {
+    use parquet::file::reader::{FileReader, SerializedFileReader};
+    use parquet::record::Field;
+
+    /// Variants of two enums in one column, whose indices collide.
+    #[derive(Serialize)]
+    #[serde(untagged)]
+    enum Label {
+        Work(Work),
+        Other(Other),
+        Text(String),
+    }
+    #[derive(Serialize)]
+    enum Other {
+        Away,
+    }
+
+    for texts in [1, 2, 5, 6, 30, 253, 254, 600] {
+        let label = |row: usize| match (row, row % 11) {
+            (600..1700, _) | (_, 0) => Some(Label::Work(Work::Retired)),
+            (2000..3100, _) | (_, 1) => None,
+            (_, 2) => Some(Label::Work(Work::Employed)),
+            (_, 3) => Some(Label::Other(Other::Away)),
+            _ => Some(Label::Text(format!("é{}", row / 2 % texts))),
+        };
+        let (_folder, path) = write("t.parquet", &["label"], (0..6003).map(label));
+        let reader = SerializedFileReader::new(fs::File::open(path).unwrap()).unwrap();
+        let rows = reader.get_row_iter(None).unwrap();
+        let found = rows.map(|row| row.unwrap().into_columns().remove(0).1);
+        let expected = (0..6003).map(|row| match serde_json::to_value(label(row)).unwrap() {
+            serde_json::Value::String(text) => Field::Str(text),
+            _ => Field::Null,
+        });
+        assert!(found.eq(expected), "{texts}");
+    }
+}
+
 #[cfg(feature = "sqlite")]
 mod sqlite {
     use super::*;

@@ -3,6 +3,7 @@
 //! The first row fixes the columns. A column's first value that is not empty fixes its kind.
 
 use std::collections::BTreeSet;
+use std::ops::Range;
 
 use serde::Serialize;
 
@@ -12,6 +13,8 @@ use super::row::{Misfit, RowSplitter};
 /// A batch is full at this many cells or bytes of text, however few its rows.
 const MAX_CELLS: usize = 2 << 20;
 const MAX_TEXT: usize = 16 << 20;
+/// So many of an enum's names are stored once per batch, and not once per cell.
+const VARIANTS: usize = 32;
 
 /// One cell, for rows whose types are known only at run time.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
@@ -50,19 +53,25 @@ pub(super) struct Column {
     pub kind: Kind,
     /// Per row, 1 for a value and 0 for none, as Parquet's definition levels are.
     pub present: Vec<i16>,
-    /// Per value, its bits; for text, where it ends in `text`.
+    /// Per value, its bits; for text, its number among the [`texts`](Self::texts).
     pub bits: Vec<u64>,
     pub text: String,
+    /// Where each text starts in `text`, and then where the last ends.
+    pub starts: Vec<usize>,
+    /// By a variant's index, the name that last came with it and that text's number.
+    variants: [Option<(&'static str, u64)>; VARIANTS],
 }
 
 impl Column {
-    fn new(name: &str) -> Self {
+    pub fn new(name: &str) -> Self {
         Self {
             name: name.to_owned(),
             kind: Kind::Unknown,
             present: Vec::new(),
             bits: Vec::new(),
             text: String::new(),
+            starts: vec![0],
+            variants: [None; _],
         }
     }
 
@@ -78,7 +87,8 @@ impl Column {
             Value::Float(value) => (Kind::Float, value.to_bits()),
             Value::Text(value) => {
                 self.text.push_str(value);
-                (Kind::Text, self.text.len() as u64)
+                self.starts.push(self.text.len());
+                (Kind::Text, self.starts.len() as u64 - 2)
             }
         };
         self.bits.push(bits);
@@ -99,9 +109,20 @@ impl Column {
         }
     }
 
+    /// The texts that the values refer to. They may repeat.
+    #[cfg(feature = "parquet")]
+    pub fn texts(&self) -> impl Iterator<Item = &str> {
+        (self.starts.array_windows()).map(|&[start, end]| &self.text[start..end])
+    }
+
+    #[inline]
+    pub fn span_of_text(&self, number: u64) -> Range<usize> {
+        self.starts[number as usize]..self.starts[number as usize + 1]
+    }
+
     /// One value per row.
     pub fn values(&self) -> impl Iterator<Item = Value<'_>> {
-        let (mut bits, mut start) = (self.bits.iter().copied(), 0);
+        let mut bits = self.bits.iter().copied();
         self.present.iter().map(move |&present| {
             let Some(bits) = (present == 1).then(|| bits.next()).flatten() else {
                 return Value::Empty;
@@ -113,10 +134,7 @@ impl Column {
                 Kind::Unsigned => Value::Unsigned(bits),
                 Kind::Float32 => Value::Float32(f32::from_bits(bits as u32)),
                 Kind::Float => Value::Float(f64::from_bits(bits)),
-                Kind::Text => {
-                    let end = bits as usize;
-                    Value::Text(&self.text[std::mem::replace(&mut start, end)..end])
-                }
+                Kind::Text => Value::Text(&self.text[self.span_of_text(bits)]),
             }
         })
     }
@@ -171,6 +189,7 @@ impl Batch {
         self.rows_ever += 1;
         let outcome = row.serialize(RowSplitter::new(self));
         let cause = match (outcome, self.columns.get(self.cursor)) {
+            (Ok(()), None) if self.columns_fixed && self.cursor > 0 => return Ok(()),
             (Ok(()), None) if self.cursor > 0 => return self.fix_columns(),
             (Ok(()), None) => "it has no columns".to_owned(),
             (Ok(()), Some(column)) => format!("it ends before column {:?}", column.name),
@@ -182,15 +201,44 @@ impl Batch {
 
     #[inline(always)]
     pub fn push_cell(&mut self, name: Option<&str>, value: Value) -> Result<(), Misfit> {
+        if let Value::Text(text) = value {
+            self.text_bytes += text.len();
+        }
+        self.next_column(name)?.push(value)
+    }
+
+    /// As `push_cell` with the text `variant`.
+    #[inline(always)]
+    pub fn push_variant(
+        &mut self,
+        name: Option<&str>,
+        index: u32,
+        variant: &'static str,
+    ) -> Result<(), Misfit> {
+        let (column, index) = (self.next_column(name)?, index as usize % VARIANTS);
+        match column.variants[index] {
+            Some((known, number)) if std::ptr::eq(known, variant) || known == variant => {
+                column.present.push(1);
+                column.bits.push(number);
+            }
+            _ => {
+                std::hint::cold_path();
+                column.push(Value::Text(variant))?;
+                column.variants[index] = column.bits.last().map(|&number| (variant, number));
+                self.text_bytes += variant.len();
+            }
+        }
+        Ok(())
+    }
+
+    #[inline(always)]
+    fn next_column(&mut self, name: Option<&str>) -> Result<&mut Column, Misfit> {
         let expected = self.columns.get(self.cursor);
         if expected.is_none_or(|column| name.is_some_and(|name| name != column.name)) {
             self.add_unexpected(name)?;
         }
-        if let Value::Text(text) = value {
-            self.text_bytes += text.len();
-        }
         self.cursor += 1;
-        self.columns[self.cursor - 1].push(value)
+        Ok(&mut self.columns[self.cursor - 1])
     }
 
     #[cold]
@@ -210,7 +258,6 @@ impl Batch {
     }
 
     /// Names must differ in more than case, since SQLite and DuckDB ignore it.
-    #[inline]
     pub fn fix_columns(&mut self) -> Result<(), WriteProblem> {
         if std::mem::replace(&mut self.columns_fixed, true) {
             return Ok(());
@@ -229,6 +276,8 @@ impl Batch {
             column.present.clear();
             column.bits.clear();
             column.text.clear();
+            column.starts.truncate(1);
+            column.variants = [None; _];
         }
     }
 }

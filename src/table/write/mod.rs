@@ -6,6 +6,8 @@
 
 mod batch;
 mod csv;
+#[cfg(feature = "parquet")]
+mod dictionary;
 mod error;
 #[cfg(feature = "parquet")]
 mod parquet;

@@ -1,4 +1,5 @@
-//! Parquet: one Snappy-compressed row group per batch, every column nullable.
+//! Parquet: one row group per batch, every column nullable, and Snappy-compressed unless it is a
+//! small [`dictionary`].
 //!
 //! A schema cannot change once row groups are written. So when a column that has been empty for a
 //! whole batch shows its type, the row groups so far are spliced, still encoded, into a file with
@@ -13,13 +14,13 @@ use parquet::basic::{Compression, Encoding, LogicalType, Repetition, Type as Phy
 use parquet::column::writer::{ColumnCloseResult, ColumnWriter, ColumnWriterImpl};
 use parquet::data_type::{ByteArray, DataType};
 use parquet::errors::{ParquetError, Result};
-use parquet::file::metadata::KeyValue;
+use parquet::file::metadata::{ColumnChunkMetaData, KeyValue};
 use parquet::file::properties::{EnabledStatistics, WriterProperties};
 use parquet::file::writer::{SerializedFileWriter, SerializedRowGroupWriter};
 use parquet::schema::types::{ColumnPath, Type};
 
 use super::batch::{Column, Kind};
-use super::{FORMAT_VERSION, Format, WriteProblem};
+use super::{FORMAT_VERSION, Format, WriteProblem, dictionary};
 
 pub(super) struct Parquet {
     file: File,
@@ -45,9 +46,13 @@ impl Parquet {
             Some((writer, old_kinds)) => self.retype(writer, &old_kinds, columns)?,
         };
         if rows > 0 {
+            let descriptors = writer.schema_descr().columns().to_vec();
             let mut group = writer.next_row_group()?;
-            for column in columns {
-                write_chunk(&mut group, &column.present, &column.bits, &column.text)?;
+            for (column, descriptor) in columns.iter().zip(descriptors) {
+                match dictionary::chunk(column, descriptor)? {
+                    Some((pages, chunk)) => group.append_column(&pages, chunk)?,
+                    None => write_chunk(&mut group, column)?,
+                }
             }
             group.close()?;
         }
@@ -100,22 +105,14 @@ impl Parquet {
         io::copy(&mut self.file, &mut old)?;
         let mut writer = self.start(columns)?;
         for old_group in metadata.row_groups() {
-            let rows = old_group.num_rows() as usize;
+            let mut empty = Column::new("");
+            empty.present.resize(old_group.num_rows() as usize, 0);
             let mut group = writer.next_row_group()?;
             for (chunk, &kind) in old_group.columns().iter().zip(old_kinds) {
-                if kind == Kind::Unknown {
-                    write_chunk(&mut group, &vec![0; rows], &[], "")?;
-                    continue;
+                match kind {
+                    Kind::Unknown => write_chunk(&mut group, &empty)?,
+                    _ => group.append_column(&old, encoded(chunk.clone()))?,
                 }
-                let encoded = ColumnCloseResult {
-                    bytes_written: chunk.compressed_size() as u64,
-                    rows_written: rows as u64,
-                    metadata: chunk.clone(),
-                    bloom_filter: None,
-                    column_index: None,
-                    offset_index: None,
-                };
-                group.append_column(&old, encoded)?;
             }
             group.close()?;
         }
@@ -155,13 +152,21 @@ fn field(column: &Column) -> Result<Arc<Type>> {
         .map(Arc::new)
 }
 
-/// Writes the group's next column from the parts of a [`Column`].
-fn write_chunk(
-    group: &mut SerializedRowGroupWriter<File>,
-    present: &[i16],
-    bits: &[u64],
-    text: &str,
-) -> Result<()> {
+/// Describes a chunk whose pages are ready, for splicing.
+pub(super) fn encoded(metadata: ColumnChunkMetaData) -> ColumnCloseResult {
+    ColumnCloseResult {
+        bytes_written: metadata.compressed_size() as u64,
+        rows_written: metadata.num_values() as u64,
+        metadata,
+        bloom_filter: None,
+        column_index: None,
+        offset_index: None,
+    }
+}
+
+/// Writes the group's next column.
+fn write_chunk(group: &mut SerializedRowGroupWriter<File>, column: &Column) -> Result<()> {
+    let Column { present, bits, .. } = column;
     let mut chunk = group.next_column()?.expect("the schema has every column");
     match chunk.untyped() {
         ColumnWriter::BoolColumnWriter(to) => put(to, present, bits, |bits| bits == 1),
@@ -172,10 +177,10 @@ fn write_chunk(
         }
         ColumnWriter::DoubleColumnWriter(to) => put(to, present, bits, f64::from_bits),
         ColumnWriter::ByteArrayColumnWriter(to) => {
-            let (text, mut next) = (ByteArray::from(text), 0);
-            put(to, present, bits, |end| {
-                let start = std::mem::replace(&mut next, end as usize);
-                text.slice(start, next - start)
+            let text = ByteArray::from(column.text.as_str());
+            put(to, present, bits, |number| {
+                let span = column.span_of_text(number);
+                text.slice(span.start, span.len())
             })
         }
         _ => unreachable!("no kind of column has this physical type"),

@@ -184,8 +184,12 @@ impl<'a> ser::Serializer for RowSplitter<'a> {
     }
 
     #[inline(always)]
-    fn serialize_unit_variant(self, _: &str, _: u32, variant: &str) -> Outcome {
-        self.serialize_str(variant)
+    fn serialize_unit_variant(self, _: &str, index: u32, variant: &'static str) -> Outcome {
+        match self.role {
+            Role::Part => self.batch.push_variant(None, index, variant),
+            Role::Cell(name) => self.batch.push_variant(Some(name), index, variant),
+            Role::Key(_) => self.serialize_str(variant),
+        }
     }
 
     #[inline(always)]

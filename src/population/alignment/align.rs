@@ -1,7 +1,7 @@
 //! Alignment as a step of a model: two sweeps over a selection, with the choosing in between.
 //!
-//! Each part of the selection lists its candidates by cell; each cell chooses among those of all
-//! parts; each part then hears its outcomes. All three stages can use threads.
+//! Each part of the selection lists its candidates; a [`Sieve`] settles most; each cell chooses
+//! among the rest of all parts; each part then hears its outcomes. Every stage can use threads.
 
 use bevy_ecs::{prelude::*, system::SystemParam};
 use serde::Serialize;
@@ -9,6 +9,7 @@ use serde::Serialize;
 use super::{
     Adjustments, Alignments, CellReport, Method, Target,
     parts::{Decided, Part},
+    sieve::Sieve,
 };
 use crate::{
     kernel::{AgentId, Clock},
@@ -150,31 +151,34 @@ impl Align<'_, '_> {
         (self.scratch.0).resize_with(selection.parts.len(), Part::default);
         let jobs = selection.parts.iter_mut().zip(&mut self.scratch.0);
         gather(jobs.collect(), threads, |(rows, part)| {
-            let mut seats = Vec::with_capacity(D::len(rows));
-            part.clear();
+            part.clear(D::len(rows));
             visit_part::<D, K>(rows, &selection.keep, |row, data| {
                 if let Some(entrant) = entrant(data)? {
-                    seats.push(part.seat(row, entrant, &cells)?);
+                    part.seat(row, entrant, &cells)?;
                 }
                 Ok(())
-            })?;
-            part.sort(&seats, cells.cells.len());
-            Ok(())
+            })
         })?;
 
-        let chosen = self.decide(&cells, threads)?;
+        let decided = self.decide(&cells, threads)?;
 
-        let jobs = selection.parts.iter_mut().zip(&self.scratch.0).enumerate();
-        gather(jobs.collect(), threads, |(number, (rows, part))| {
-            let (mut gathered, mut rows) = (G::default(), D::reborrow(rows));
-            for (cell, decided) in chosen.iter().enumerate() {
-                let chosen = &decided.chosen[decided.starts[number]..];
-                for (row, &chosen) in part.rows(cell).zip(chosen) {
-                    outcome(D::row(&mut rows, row), chosen, &mut gathered);
+        let jobs = selection.parts.iter_mut().zip(&mut self.scratch.0);
+        gather(
+            jobs.enumerate().collect(),
+            threads,
+            |(number, (rows, part))| {
+                let (mut gathered, mut rows) = (G::default(), D::reborrow(rows));
+                part.settle(number, &decided);
+                for seat in &part.seats {
+                    outcome(
+                        D::row(&mut rows, seat.row.into()),
+                        seat.chosen,
+                        &mut gathered,
+                    );
                 }
-            }
-            Ok(gathered)
-        })
+                Ok(gathered)
+            },
+        )
     }
 
     /// Chooses in every cell, and keeps the records.
@@ -195,7 +199,16 @@ impl Align<'_, '_> {
             .into());
         }
         let reused = self.baseline.as_ref().and_then(|all| all.0.get(&round));
-        let parts = &self.scratch.0;
+        let parts = &mut self.scratch.0;
+        let sieves = match reused {
+            None => Sieve::all(cells, parts, threads)?,
+            Some(_) => vec![Sieve::OPEN; cells.cells.len()],
+        };
+        let bands: Option<Vec<_>> = sieves.iter().map(Sieve::band).collect();
+        gather(parts.iter_mut().collect(), threads, |part| {
+            part.sift(sieves.len(), bands.as_deref());
+            Ok(())
+        })?;
         let decided = gather((0..cells.cells.len()).collect(), threads, |cell| {
             let (label, target) = cells.cells[cell];
             target.check(|| format!("the cell `{label}` of `{name}`"))?;
@@ -205,6 +218,7 @@ impl Align<'_, '_> {
                 cell,
                 cells.method,
                 target,
+                &sieves[cell],
                 cutoff,
             )?])
         })?;
@@ -214,14 +228,21 @@ impl Align<'_, '_> {
             let cutoffs = labelled().filter_map(|(label, cell)| Some((label, cell.cutoff?)));
             adjustments.0.insert(round, cutoffs.collect());
         }
-        let reports = labelled().map(|(cell, Decided { chosen, report, .. })| CellReport {
-            alignment: name.clone(),
-            cell,
-            candidates: chosen.len() as u64,
-            target: report.target,
-            achieved: report.achieved,
-            shortfall: report.shortfall,
-        });
+        let reports = labelled().map(
+            |(
+                cell,
+                Decided {
+                    candidates, report, ..
+                },
+            )| CellReport {
+                alignment: name.clone(),
+                cell,
+                candidates: *candidates as u64,
+                target: report.target,
+                achieved: report.achieved,
+                shortfall: report.shortfall,
+            },
+        );
         let reports = reports.collect();
         self.alignments.0.insert(name, (now, reports));
         Ok(decided)

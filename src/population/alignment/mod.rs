@@ -17,6 +17,7 @@ mod parts;
 mod record;
 mod scaling;
 mod shift;
+mod sieve;
 
 pub use align::{Align, Cells, Entrant};
 pub use aligner::{Aligned, Aligner, Candidate, Round};
@@ -171,7 +172,9 @@ impl Quantity {
 
     #[inline(always)]
     fn allow_candidate(numbers: [f64; 3]) -> bool {
-        (0..3).all(|place| Self::OF_CANDIDATE[place].allows(numbers[place]))
+        // As bits, the numbers from 0 to 1 come before all others.
+        numbers.iter().all(|it| it.to_bits() <= 1_f64.to_bits())
+            || (0..3).all(|place| Self::OF_CANDIDATE[place].allows(numbers[place]))
     }
 
     #[inline]

@@ -8,46 +8,49 @@ use super::{
     AlignError, Cells, Entrant, Method, Quantity, Report, Target,
     cell::{Entry, Rows},
     record::Cutoff,
+    sieve::{Sieve, band},
 };
 use crate::kernel::AgentId;
 
-/// A candidate on its way into a [`Part`].
 #[derive(Clone, Copy)]
 pub(super) struct Seat {
-    score: f64,
-    cell: u32,
-    place: Place,
-}
-
-#[derive(Clone, Copy, Default)]
-struct Place {
+    pub cell: u32,
     /// Among the part's rows.
-    row: u16,
-    /// Among its candidates, as they came.
-    turn: u16,
+    pub row: u16,
+    pub band: u8,
+    pub chosen: bool,
 }
 
 /// The candidates from one part of a selection.
 #[derive(Default)]
 pub(super) struct Part {
-    /// Where each cell starts in `scores` and `places`, and then where the last ends.
-    starts: Vec<usize>,
-    scores: Vec<f64>,
-    places: Vec<Place>,
-    /// By turn.
-    ids: Vec<AgentId>,
+    /// By turn, as they came.
+    pub seats: Vec<Seat>,
+    scores: Vec<(f64, AgentId)>,
     /// Probability and weight by turn, up to the last candidate that needs either.
     extras: Vec<(f64, f64)>,
+    /// The turns of those in doubt, by cell.
+    in_doubt: Vec<u16>,
+    /// Where each cell starts in `in_doubt`, and then where the last ends.
+    starts: Vec<usize>,
 }
 
 impl Part {
-    pub fn clear(&mut self) {
-        self.ids.clear();
+    pub fn clear(&mut self, rows: usize) {
+        self.seats.clear();
+        self.scores.clear();
         self.extras.clear();
+        self.seats.reserve_exact(rows);
+        self.scores.reserve_exact(rows);
+    }
+
+    /// Whether no candidate has a weight, or a probability that must be scaled.
+    pub fn is_plain(&self) -> bool {
+        self.extras.is_empty()
     }
 
     #[inline(always)]
-    pub fn seat(&mut self, row: u16, entrant: Entrant, cells: &Cells) -> Result<Seat, AlignError> {
+    pub fn seat(&mut self, row: u16, entrant: Entrant, cells: &Cells) -> Result<(), AlignError> {
         let Entrant {
             id,
             cell,
@@ -65,49 +68,64 @@ impl Part {
                 cells.cells.len(),
             ));
         }
-        let turn = self.ids.len() as u16;
-        self.ids.push(id);
         if weight != 1.0 || cells.method.scales() {
-            self.extras.resize(turn.into(), (0.0, 1.0));
+            self.extras.resize(self.seats.len(), (0.0, 1.0));
             self.extras.push((probability, weight));
         }
-        Ok(Seat {
-            score: cells.method.score(probability, draw),
+        let score = cells.method.score(probability, draw);
+        self.scores.push((score, id));
+        self.seats.push(Seat {
             cell: cell as u32,
-            place: Place { row, turn },
-        })
+            row,
+            band: band(score),
+            chosen: false,
+        });
+        Ok(())
     }
 
-    /// Takes the seats in by a counting sort.
-    pub fn sort(&mut self, seats: &[Seat], cells: usize) {
+    /// Settles those who are outside their cell's band, if the cells have bands in doubt, and
+    /// lists the rest by a counting sort.
+    pub fn sift(&mut self, cells: usize, bands: Option<&[u8]>) {
+        let mut turns = Vec::from_iter(0..self.seats.len() as u16);
+        let mut count = turns.len();
+        if let Some(bands) = bands {
+            count = 0;
+            for (turn, seat) in self.seats.iter_mut().enumerate() {
+                let band = bands[seat.cell as usize];
+                seat.chosen = seat.band > band;
+                turns[count] = turn as u16;
+                count += usize::from(seat.band == band);
+            }
+        }
+        let cell = |turn: u16| self.seats[usize::from(turn)].cell as usize;
         self.starts.clear();
         self.starts.resize(cells + 2, 0);
-        if self.scores.len() < seats.len() {
-            // Doubling, as a `Vec` grows, would waste half of a large population's scratch.
-            let room = seats.len() + seats.len() / 16;
-            (self.scores, self.places) = (vec![0.0; room], vec![Place::default(); room]);
+        for &turn in &turns[..count] {
+            self.starts[cell(turn) + 2] += 1;
         }
-        let (starts, scores, places) = (
-            &mut self.starts[..],
-            &mut self.scores[..],
-            &mut self.places[..],
-        );
-        for seat in seats {
-            starts[seat.cell as usize + 2] += 1;
+        for cell in 2..self.starts.len() {
+            self.starts[cell] += self.starts[cell - 1];
         }
-        for cell in 2..cells + 2 {
-            starts[cell] += starts[cell - 1];
-        }
-        for seat in seats {
-            let next = &mut starts[seat.cell as usize + 1];
-            (scores[*next], places[*next]) = (seat.score, seat.place);
+        self.in_doubt.resize(count, 0);
+        for &turn in &turns[..count] {
+            let next = &mut self.starts[cell(turn) + 1];
+            self.in_doubt[*next] = turn;
             *next += 1;
         }
     }
 
-    /// The rows of a cell's candidates.
-    pub fn rows(&self, cell: usize) -> impl Iterator<Item = usize> {
-        self.places[self.span(cell)].iter().map(|it| it.row.into())
+    /// Takes in the outcomes of those in doubt, as the part with this number.
+    pub fn settle(&mut self, number: usize, cells: &[Decided]) {
+        for (cell, decided) in cells.iter().enumerate() {
+            let chosen = &decided.chosen[decided.starts[number]..];
+            for (&turn, &chosen) in self.in_doubt[self.span(cell)].iter().zip(chosen) {
+                self.seats[usize::from(turn)].chosen = chosen;
+            }
+        }
+    }
+
+    fn turns(&self, cell: usize) -> &[u16] {
+        &self.in_doubt[self.span(cell)]
     }
 
     fn span(&self, cell: usize) -> Range<usize> {
@@ -115,11 +133,13 @@ impl Part {
     }
 }
 
-/// One cell's outcomes, part after part.
+/// The outcomes of those in doubt in one cell, part after part.
 pub(super) struct Decided {
-    pub chosen: Vec<bool>,
+    chosen: Vec<bool>,
     /// Where each part's outcomes start.
-    pub starts: Vec<usize>,
+    starts: Vec<usize>,
+    /// Those in doubt and those settled.
+    pub candidates: usize,
     pub report: Report,
     /// `None` if no ranking was needed.
     pub cutoff: Option<Cutoff>,
@@ -131,24 +151,22 @@ impl Decided {
         cell: usize,
         method: Method,
         target: Target,
+        sieve: &Sieve,
         reused: Option<Cutoff>,
     ) -> Result<Self, AlignError> {
         let count = parts.iter().map(|part| part.span(cell).len()).sum();
         let (mut entries, mut starts) = (Vec::with_capacity(count), Vec::new());
         let (mut probabilities, mut weights) = (Vec::new(), Vec::new());
-        let has_extras = parts.iter().any(|part| !part.extras.is_empty());
+        let has_extras = !parts.iter().all(Part::is_plain);
         for part in parts {
             starts.push(entries.len());
-            let scores = part.scores[part.span(cell)]
-                .iter()
-                .zip(entries.len()..count);
-            entries.extend(scores.map(|(&score, row)| Entry { score, row }));
-            for place in part.places[part.span(cell)]
-                .iter()
-                .take_while(|_| has_extras)
-            {
-                let extras = part.extras.get(usize::from(place.turn));
-                let &(probability, weight) = extras.unwrap_or(&(0.0, 1.0));
+            let turns = part.turns(cell).iter().map(|&turn| usize::from(turn));
+            let scores = turns.clone().map(|turn| part.scores[turn].0);
+            entries.extend(
+                (scores.zip(entries.len()..count)).map(|(score, row)| Entry { score, row }),
+            );
+            for turn in turns.take_while(|_| has_extras) {
+                let &(probability, weight) = part.extras.get(turn).unwrap_or(&(0.0, 1.0));
                 probabilities.push(probability);
                 weights.push(weight);
             }
@@ -156,7 +174,7 @@ impl Decided {
         let id = |row: usize| {
             let number = starts.partition_point(|&start| start <= row) - 1;
             let part = &parts[number];
-            part.ids[usize::from(part.places[part.span(cell)][row - starts[number]].turn)]
+            part.scores[usize::from(part.turns(cell)[row - starts[number]])].1
         };
         let rows = Rows {
             ids: &id,
@@ -168,7 +186,9 @@ impl Decided {
         let admits = reused
             .is_some()
             .then_some(&admits as &dyn Fn(&Entry) -> bool);
-        let (taken, report) = rows.choose(method, target, admits, &mut entries)?;
+        let (taken, report) = rows.choose(method, sieve.rest_of(target), admits, &mut entries)?;
+        let above = sieve.above as f64;
+        let report = Report::new(report.target + above, report.achieved + above);
 
         let mut chosen = vec![false; count];
         for entry in &entries[..taken] {
@@ -187,6 +207,7 @@ impl Decided {
         Ok(Self {
             chosen,
             starts,
+            candidates: sieve.above + count + sieve.below,
             report,
             cutoff,
         })

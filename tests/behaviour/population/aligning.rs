@@ -92,6 +92,33 @@ fn each_cell_records_target_achieved_and_shortfall() {
 }
 
 #[test]
+fn large_cells_record_and_hand_over_extreme_targets() {
+    // The fourth cell is empty.
+    let entrants = entrants(3000, 3);
+    for (target, wanted, achieved) in [
+        (Target::Share(0.0), 0.0, 0.0),
+        (Target::Count(0.3), 0.0, 0.0),
+        (Target::Count(1.0), 1.0, 1.0),
+        (Target::Share(0.4), 400.0, 400.0),
+        (Target::Share(1.0), 1000.0, 1000.0),
+        (Target::Count(1200.0), 1200.0, 1000.0),
+    ] {
+        let [mut baseline, mut reform] =
+            [(); 2].map(|()| simulation(&entrants, Method::Difference, &[target; 4]));
+        Adjustments::offer(&mut baseline);
+        let found = chosen(&mut baseline);
+        assert_eq!(found.len() as f64, 3.0 * achieved, "{target:?}");
+        let cells = baseline.world().resource::<Alignments>().at(baseline.now());
+        for cell in cells.take(3) {
+            let record = (cell.candidates, cell.target, cell.achieved);
+            assert_eq!(record, (1000, wanted, achieved));
+        }
+        Handover::take(&mut baseline).deliver(&mut reform);
+        assert!(chosen(&mut reform) == found, "{target:?}");
+    }
+}
+
+#[test]
 fn every_method_chooses_as_an_aligner_does() {
     let targets = [Target::Share(0.3), Target::Count(900.0), Target::Share(0.9)];
     for (method, count, weighted, tied) in [

@@ -13,6 +13,8 @@ use super::layout::Outside;
 /// An axis indexes at most this many codes, and searches for any other.
 const MAX_INDEXED_SPAN: usize = 1 << 16;
 const SMALL_PARTS: usize = 4;
+/// Enough for the usual second part of a key, such as a sex.
+const DIRECT_SECONDS: usize = 4;
 const MAX_SLOTS: usize = 1 << 24;
 /// A slot from here on is a refusal, by the axis that it counts from here.
 const REFUSED: u32 = 1 << 31;
@@ -48,6 +50,8 @@ pub(super) struct Index {
     small: Box<[[u32; 256]; SMALL_PARTS]>,
     /// An entry, or one of the defaults, which are numbered after the entries, or a refusal.
     slots: Vec<u32>,
+    /// The slots of keys of up to two small parts, by the second part and then the first.
+    direct: Box<[[u32; 256]; DIRECT_SECONDS]>,
     table: String,
 }
 
@@ -153,12 +157,16 @@ impl Index {
         let mut slots = vec![0; size];
         let all: Vec<_> = (0..entries.len()).collect();
         fill(&mut slots, &axes, &order, entries, &all)?;
-        let small = Box::new(std::array::from_fn(|part| {
+        let small: Box<[[u32; 256]; _]> = Box::new(std::array::from_fn(|part| {
             std::array::from_fn(|code| axes.get(part).map_or(0, |it| it.offset(code as i64) as u32))
+        }));
+        let direct = Box::new(std::array::from_fn(|second| {
+            small[0].map(|first| slots[(first + small[1][second]) as usize])
         }));
         Ok(Self {
             axes,
             small,
+            direct,
             slots,
             table,
         })
@@ -173,6 +181,13 @@ impl Index {
             codes[parts % SMALL_PARTS] = code;
             parts += 1;
         });
+        if walked.is_ok()
+            && parts <= 2
+            && let (Ok(first), Ok(second)) = (u8::try_from(codes[0]), usize::try_from(codes[1]))
+            && let Some(slots) = self.direct.get(second)
+        {
+            return slots[usize::from(first)] as usize;
+        }
         let offset = |part: usize| match u8::try_from(codes[part]) {
             Ok(code) => self.small[part][usize::from(code)] as usize,
             Err(_) => self.axes.get(part).map_or(0, |it| it.offset(codes[part])),

@@ -74,7 +74,18 @@ impl<K: Serialize, C: Serialize> Lookup<K, C> {
     /// The value for a key in one column.
     #[inline]
     pub fn get(&self, key: K, column: C) -> Result<f64, LookupError> {
-        self.column(column)?.get(key)
+        let (row, rows) = (self.rows.find(&key), self.labels.len());
+        let start = self.columns.find(&column).saturating_mul(rows);
+        match self.values.get(start.saturating_add(row)) {
+            Some(&value) if row < rows => Ok(value),
+            _ => Err(self.refusal(key, column)),
+        }
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn refusal(&self, key: K, column: C) -> LookupError {
+        (self.column(column).err()).unwrap_or_else(|| self.rows.refusal(key))
     }
 
     /// One column, such as this year's, to take once before a sweep.

@@ -9,7 +9,8 @@ use super::link::Link;
 /// branch, which costs more than the rest of a score when it is mispredicted.
 #[inline]
 pub fn dummy(condition: bool) -> f64 {
-    [0.0, 1.0][usize::from(condition)]
+    // The compiler turns any form of this that it can see through back into the branch.
+    f64::from(std::hint::black_box(u8::from(condition)))
 }
 
 /// A linear regression, or any score that is linear in its regressors.

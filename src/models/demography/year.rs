@@ -2,8 +2,6 @@
 //!
 //! Selections join their tests with `&`, because `&&` may bring back the branch that they avoid.
 
-use std::hint::select_unpredictable;
-
 use super::{
     CivilState, Education, Person, RetirementAge, WorkState,
     census::Flows,
@@ -50,14 +48,17 @@ fn grow_older(
     mut flows: ResMut<Flows>,
 ) {
     flows.start_year(people.count());
-    let retirement = [retirement.women, retirement.men];
     people.everyone().for_each(|person| {
         person.age = person.age.saturating_add(1);
         let married = u8::from(person.is_married());
         person.duration_in_couple = person.duration_in_couple.saturating_add(married);
-        let is_retired = person.age >= retirement[person.gender as usize];
-        person.work = select_unpredictable(is_retired, WorkState::Retired, person.work);
     });
+    let RetirementAge { women, men } = *retirement;
+    let retiring = people.among(move |person| {
+        let age = if person.is_female() { women } else { men };
+        (person.age >= age) & (person.work != WorkState::Retired)
+    });
+    retiring.for_each(|person| person.work = WorkState::Retired);
 }
 
 fn die(

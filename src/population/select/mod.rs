@@ -6,6 +6,7 @@
 
 mod data;
 mod gather;
+mod keep;
 mod notes;
 
 use std::hint::black_box;
@@ -172,11 +173,8 @@ pub(super) fn visit_part<D: SweepData, K: Filter<D>>(
             visit(place as u16, D::row(&mut part, place))
         });
     }
-    let (mut kept, mut count) = ([0; PART_ROWS + AHEAD], 0);
-    for place in 0..rows {
-        kept[count % PART_ROWS] = place as u16;
-        count += usize::from(keep.keeps(D::row(&mut part, place)));
-    }
+    let mut kept = [0; _];
+    let count = keep::list::<D>(D::reborrow(&mut part), keep, &mut kept);
     // The processor cannot foresee which rows are kept, so it is told.
     for &place in &kept[..AHEAD] {
         D::prefetch(&part, place.into());
@@ -203,7 +201,8 @@ pub(super) fn gather<J: Send, G: Gather>(
     #[cfg(feature = "threads")]
     if threads && rayon::current_num_threads() > 1 {
         use rayon::prelude::*;
-        let parts: Vec<_> = jobs.into_par_iter().map(work).collect();
+        // Jobs go singly, or one thread would be left with a long last share.
+        let parts: Vec<_> = jobs.into_par_iter().with_max_len(1).map(work).collect();
         return parts.into_iter().try_fold(G::default(), join);
     }
     let _ = threads;

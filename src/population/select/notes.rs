@@ -7,7 +7,7 @@ use std::marker::PhantomData;
 
 use bevy_ecs::entity::Entity;
 
-use super::{Filter, Selection, SweepData};
+use super::{Filter, Gather, Selection, SweepData};
 use crate::population::Home;
 
 /// What a link leads to: an `Entity` or a [`Home`].
@@ -64,21 +64,47 @@ impl<D: SweepData, K: Filter<D>> Selection<'_, D, K> {
 
     fn scatter<T: LinkTarget, U: Send, V: Copy + Default>(
         self,
-        read: impl Fn(D::Row<'_>) -> Option<(T, U)> + Sync,
+        read_one: impl Fn(D::Row<'_>) -> Option<(T, U)> + Sync,
         write: impl Fn(&mut V, U),
     ) -> Notes<T, V> {
-        let read = self.gather(|row, list: &mut Vec<_>| {
-            if let Some((target, value)) = read(row) {
-                list.push((target.place(), value));
+        let read = self.gather(|row, read: &mut Read<U>| {
+            if let Some((target, value)) = read_one(row) {
+                let place = target.place();
+                read.places = read.places.max(place as usize + 1);
+                read.own.push((place, value));
             }
             Ok(())
         });
         let read = read.expect("no visit fails");
-        let places = read.iter().map(|&(place, _)| place).max();
-        let mut values = vec![V::default(); places.map_or(0, |last| last as usize + 1)];
-        for (place, value) in read {
-            write(&mut values[place as usize], value);
+        let mut values = vec![V::default(); read.places];
+        for part in read.parts {
+            (part.into_iter()).for_each(|(place, value)| write(&mut values[place as usize], value));
         }
         Notes(values, PhantomData)
+    }
+}
+
+/// Values with their places, left in their parts' lists, since joining those would copy them.
+struct Read<U> {
+    own: Vec<(u32, U)>,
+    parts: Vec<Vec<(u32, U)>>,
+    /// One more than the highest place.
+    places: usize,
+}
+
+impl<U> Default for Read<U> {
+    fn default() -> Self {
+        Self {
+            own: Vec::new(),
+            parts: Vec::new(),
+            places: 0,
+        }
+    }
+}
+
+impl<U: Send> Gather for Read<U> {
+    fn append(&mut self, part: Self) {
+        self.parts.push(part.own);
+        self.places = self.places.max(part.places);
     }
 }

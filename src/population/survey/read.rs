@@ -59,7 +59,18 @@ type Linked<T> = [T; 3];
 struct Table<T> {
     origin: Origin,
     lines: Vec<Line<T>>,
+    /// Only of the ids that are not where numbering from the first without gaps would put them.
     places: FxHashMap<u64, u32>,
+}
+
+impl<T> Table<T> {
+    fn place(&self, id: u64) -> Option<u32> {
+        let unbroken = (self.lines.len() - self.places.len()) as u64;
+        match id.checked_sub(self.lines[0].id)? {
+            place if place < unbroken => Some(place as u32),
+            _ => self.places.get(&id).copied(),
+        }
+    }
 }
 
 struct Line<T> {
@@ -168,7 +179,7 @@ impl SurveyFiles {
             .households
             .as_ref()
             .is_some_and(|it| it.weight.is_some());
-        let mut units = Vec::new();
+        let mut units = Vec::with_capacity(members.chunk_by(|a, b| a.0 == b.0).count());
         for members in members.chunk_by(|a, b| a.0 == b.0) {
             let id = members[0].0;
             let line = rows.find(|line| line.id == id);
@@ -215,7 +226,7 @@ impl SurveyFiles {
                     let problem = "this person has no household; give the id of one";
                     return Err(refuse(self.ids.household, problem.into()));
                 }
-                (Some(id), Some(table)) if !table.places.contains_key(&id) => {
+                (Some(id), Some(table)) if table.place(id).is_none() => {
                     let problem = format!(
                         "{} has no household {id}; add it there, or correct this id",
                         table.origin
@@ -225,8 +236,8 @@ impl SurveyFiles {
                 _ => {}
             }
             let find = |column, id| {
-                let problem = match people.places.get(&id) {
-                    Some(&place) if id != line.id => return Ok(place),
+                let problem = match people.place(id) {
+                    Some(place) if id != line.id => return Ok(place),
                     Some(_) => "is this person's own id",
                     None => "is nobody's id",
                 };
@@ -324,7 +335,10 @@ impl Layout {
             );
             return Err(origin.error_at(again.number, self.id, problem));
         }
-        let places = lines.iter().map(|line| line.id).zip(0..).collect();
+        let ids = lines.iter().map(|line| line.id).zip(0..);
+        let is_unbroken = |&(id, place): &(u64, u32)| id - lines[0].id == u64::from(place);
+        let unbroken = ids.clone().take_while(is_unbroken).count();
+        let places = ids.skip(unbroken).collect();
         Ok(Table {
             origin,
             lines,

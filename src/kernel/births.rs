@@ -74,9 +74,32 @@ impl Births {
         let mut sim = Sim::new(shared.state(world));
         (self.list.iter_mut()).for_each(|birth| birth.agent = sim.child_of(&birth.agent));
         for batch in self.list.chunk_by(|a, b| a.nursery == b.nursery) {
-            self.nurseries[batch[0].nursery as usize].spawn(world, batch);
+            for batch in batch.chunks(VACANCIES) {
+                if batch.len() > VACANCIES / 2 {
+                    fetch_vacancies(world);
+                }
+                self.nurseries[batch[0].nursery as usize].spawn(world, batch);
+            }
         }
         self.list.clear();
         self.nurseries.clear();
     }
+}
+
+/// How many entities [`fetch_vacancies`] prepares. Bevy would hold back 128 or fewer that are freed.
+pub const VACANCIES: usize = 256;
+
+/// Fetches the records of the entities that the next spawns will get. They are those of the dead,
+/// scattered in memory, and each spawn would wait for its own.
+pub fn fetch_vacancies(world: &mut World) {
+    let next = Vec::from_iter(world.entity_allocator().alloc_many(VACANCIES as u32));
+    let entities = world.entities();
+    let spawned = next
+        .iter()
+        .filter(|it| entities.is_index_spawned(it.index()));
+    let generations = next
+        .iter()
+        .map(|it| entities.resolve_from_index(it.index()).to_bits());
+    std::hint::black_box((generations.fold(0, |all, bits| all ^ bits), spawned.count()));
+    world.entity_allocator_mut().free_many(&next);
 }

@@ -57,3 +57,8 @@ pub use tickets::EventHandle;
 pub use time::{Order, Time};
 pub use watch::{Record, Results, Watch};
 pub use when::When;
+#[cfg(feature = "tables")]
+pub(crate) use {
+    births::{VACANCIES, fetch_vacancies},
+    sweep::ReachOfDeaths,
+};

@@ -1,5 +1,7 @@
 //! Changes made during a loop over agents, applied in id order so that storage order cannot show.
 
+use std::any::Any;
+
 use bevy_ecs::{
     bundle::NoBundleEffect,
     prelude::*,
@@ -8,9 +10,7 @@ use bevy_ecs::{
 };
 
 use super::{
-    Action, Agent, AgentId, MODEL, Sim, Time, When,
-    births::Births,
-    prefetch::{Prefetcher, prefetch},
+    Action, Agent, AgentId, MODEL, Sim, Time, When, births::Births, prefetch::Prefetcher,
     shared::Shared,
 };
 
@@ -75,9 +75,31 @@ impl std::ops::DerefMut for Sweep<'_> {
 #[derive(Default)]
 pub struct Changes {
     births: Births,
-    /// Each with the entity that it concerns, or else `MODEL`.
-    others: Vec<(AgentId, Entity, Box<dyn FnOnce(&mut World, &Shared) + Send>)>,
+    others: Vec<Other>,
+    shelves: Vec<Box<dyn Shelf>>,
     deaths: Vec<(AgentId, Entity)>,
+}
+
+/// A change that is neither a plain birth nor a death.
+#[derive(Clone, Copy)]
+struct Other {
+    turn: AgentId,
+    /// The entity that it concerns, or else `MODEL`.
+    entity: Entity,
+    shelf: u32,
+    place: u32,
+}
+
+/// Changes of one type, side by side, which spares each an allocation.
+trait Shelf: Any + Send {
+    fn apply(&mut self, place: u32, world: &mut World, shared: &Shared);
+}
+
+impl<F: FnOnce(&mut World, &Shared) + Send + 'static> Shelf for Vec<Option<F>> {
+    fn apply(&mut self, place: u32, world: &mut World, shared: &Shared) {
+        let change = self[place as usize].take();
+        change.expect("each change has a place of its own")(world, shared);
+    }
 }
 
 // Few agents change in one sweep. Kept out of line, these leave the loop small enough to inline.
@@ -107,7 +129,7 @@ impl Changes {
         then: impl FnOnce(&mut World, Entity) + Send + 'static,
     ) {
         let parent = *parent;
-        self.push(&parent, move |world, shared| {
+        self.push(&parent, MODEL, move |world, shared| {
             let child = Sim::new(shared.state(world)).child_of(&parent);
             let entity = world.spawn((child, bundle)).id();
             then(world, entity);
@@ -117,7 +139,7 @@ impl Changes {
     /// Schedules an event.
     #[inline(never)]
     pub fn schedule(&mut self, agent: &Agent, when: When, target: Entity, event: impl Action) {
-        self.push(agent, move |world, shared| {
+        self.push(agent, MODEL, move |world, shared| {
             (shared.state(world).agenda).post_slowly(when, target, event);
         });
     }
@@ -125,7 +147,7 @@ impl Changes {
     /// Makes any other change to the world. [`Sim::of`] reaches the event list from there.
     #[inline(never)]
     pub fn queue(&mut self, agent: &Agent, change: impl FnOnce(&mut World) + Send + 'static) {
-        self.push(agent, move |world, _| change(world));
+        self.push(agent, MODEL, move |world, _| change(world));
     }
 
     /// As [`queue`](Self::queue), for a change to `entity`. In a large population it is several
@@ -137,53 +159,119 @@ impl Changes {
         entity: Entity,
         change: impl FnOnce(&mut World) + Send + 'static,
     ) {
-        let change = Box::new(move |world: &mut World, _: &Shared| change(world));
-        self.others.push((agent.id(), entity, change));
+        self.push(agent, entity, move |world, _| change(world));
     }
 
     /// Takes over the changes of a part of the sweep, such as one thread's.
     pub fn append(&mut self, mut part: Self) {
         self.births.append(part.births);
-        self.others.append(&mut part.others);
+        let earlier = self.shelves.len() as u32;
+        self.shelves.append(&mut part.shelves);
+        self.others.extend(part.others.iter().map(|&other| Other {
+            shelf: earlier + other.shelf,
+            ..other
+        }));
         self.deaths.append(&mut part.deaths);
     }
 
-    fn push(&mut self, agent: &Agent, change: impl FnOnce(&mut World, &Shared) + Send + 'static) {
-        self.others.push((agent.id(), MODEL, Box::new(change)));
+    fn push<F>(&mut self, agent: &Agent, entity: Entity, change: F)
+    where
+        F: FnOnce(&mut World, &Shared) + Send + 'static,
+    {
+        let latest = self
+            .shelves
+            .iter_mut()
+            .enumerate()
+            .rev()
+            .take(SHELVES_SEARCHED);
+        for (shelf, changes) in latest {
+            if let Some(changes) = (&mut **changes as &mut dyn Any).downcast_mut::<Vec<Option<F>>>()
+            {
+                self.others.push(Other {
+                    turn: agent.id(),
+                    entity,
+                    shelf: shelf as u32,
+                    place: changes.len() as u32,
+                });
+                return changes.push(Some(change));
+            }
+        }
+        self.shelves.push(Box::new(Vec::<Option<F>>::new()));
+        self.push(agent, entity, change);
     }
 
     fn apply_in_id_order(&mut self, world: &mut World) {
-        let mut prefetcher = Prefetcher::default();
         if !(self.births.is_empty() && self.others.is_empty()) {
             let shared = Shared::of(world).clone();
             self.births.spawn(world, &shared);
-            self.others.sort_by_key(|&(id, ..)| id);
-            let mut others = self.others.drain(..);
-            while others.len() > 0 {
-                let next = others.as_slice().iter().skip(BATCH).take(BATCH);
-                next.for_each(|(.., change)| prefetch((&raw const **change).cast::<u8>()));
-                let entities = others.as_slice().iter().map(|&(_, entity, _)| entity);
-                prefetcher.changing(world, entities, BATCH, false);
-                (others.by_ref().take(BATCH)).for_each(|(.., change)| change(world, &shared));
-            }
+            let about = |other: &Other| (other.turn, other.entity);
+            in_id_order(world, &mut self.others, about, false, |world, other| {
+                self.shelves[other.shelf as usize].apply(other.place, world, &shared);
+            });
+            self.others.clear();
+            self.shelves.clear();
         }
-        self.deaths.sort_by_key(|&(id, _)| id);
-        for (number, batch) in self.deaths.chunks(BATCH).enumerate() {
-            let entities = self.deaths[number * BATCH..]
-                .iter()
-                .map(|&(_, entity)| entity);
-            prefetcher.changing(world, entities, BATCH, true);
-            batch
-                .iter()
-                .for_each(|&(_, entity)| _ = world.try_despawn(entity));
-        }
+        let despawn = |world: &mut World, &(_, entity): &_| _ = world.try_despawn(entity);
+        in_id_order(world, &mut self.deaths, |&death| death, true, despawn);
         self.deaths.clear();
         world.flush();
     }
 }
 
 /// How many changes are fetched together.
-const BATCH: usize = 32;
+const BATCH: usize = 64;
+/// A change whose type is not among so many of the latest starts a new shelf.
+const SHELVES_SEARCHED: usize = 16;
+
+/// Fewer changes than this come from a population that stays near enough in the cache.
+const MANY_CHANGES: usize = 1024;
+
+/// Fetches what despawning some entities will touch, beyond what any change to them does.
+#[derive(Resource)]
+pub struct ReachOfDeaths(pub fn(&World, &[Entity]));
+
+/// Makes each change in its turn, with the entities of those to come on their way to the cache.
+fn in_id_order<C: Send>(
+    world: &mut World,
+    changes: &mut [C],
+    about: impl Fn(&C) -> (AgentId, Entity) + Sync,
+    despawning: bool,
+    mut apply: impl FnMut(&mut World, &C),
+) {
+    let entities = |changes: &[C]| Vec::from_iter(changes.iter().map(|it| about(it).1));
+    let sort = |changes: &mut [C]| changes.sort_by_key(|it| about(it).0);
+    let is_large = changes.len() >= MANY_CHANGES;
+    let of_deaths = world.get_resource::<ReachOfDeaths>().map(|reach| reach.0);
+    let fetch = |prefetcher: &mut Prefetcher, world: &World, coming: &[Entity]| {
+        if let Some(reach) = of_deaths.filter(|_| despawning && is_large) {
+            reach(world, &coming[..coming.len().min(BATCH)]);
+        }
+        prefetcher.changing(world, coming.iter().copied(), BATCH, despawning);
+    };
+    match () {
+        // One thread must make the changes, but all can first bring them to the shared cache.
+        #[cfg(feature = "threads")]
+        () if is_large && rayon::current_num_threads() > 1 => {
+            use rayon::prelude::*;
+            let entities = entities(changes);
+            let starts = (0..entities.len())
+                .into_par_iter()
+                .step_by(BATCH)
+                .with_max_len(8);
+            let fetch = |prefetcher: &mut _, start| fetch(prefetcher, world, &entities[start..]);
+            rayon::join(
+                || sort(changes),
+                || starts.for_each_init(Prefetcher::default, fetch),
+            );
+        }
+        () => sort(changes),
+    }
+    let (entities, mut prefetcher) = (entities(changes), Prefetcher::default());
+    for (number, batch) in changes.chunks(BATCH).enumerate() {
+        fetch(&mut prefetcher, world, &entities[number * BATCH..]);
+        batch.iter().for_each(|change| apply(world, change));
+    }
+}
 
 impl SystemBuffer for Changes {
     fn apply(&mut self, _: &SystemMeta, world: &mut World) {

@@ -1,6 +1,6 @@
 //! Collectors that stream tables to a run's [`Outputs`]. Where a run has none, they cost nothing.
 
-use bevy_ecs::{prelude::*, query::ReadOnlyQueryData};
+use bevy_ecs::{entity::Entities, prelude::*, query::ReadOnlyQueryData};
 use serde::Serialize;
 
 use super::{
@@ -8,13 +8,15 @@ use super::{
     alignment::{Alignments, CellReport},
 };
 use crate::{
-    kernel::{Agent, Clock, Record, Watch, When},
+    kernel::{Agent, Clock, Record, Watch, When, prefetch_whole},
     model::Outputs,
     stats::CrossSection,
 };
 
 /// The first column of every table.
 pub(super) const TIME: &str = "time";
+/// How many of a panel's rows are fetched together.
+const PANEL_BATCH: usize = 256;
 
 /// Adds collectors that write tables. A file's extension gives its format, as for a
 /// [`TableWriter`](crate::table::write::TableWriter), and its first column is `time`.
@@ -104,7 +106,8 @@ impl Collect for Watch<'_> {
         row: impl Fn(D::Item<'_, '_>) -> Option<R> + Send + Sync + 'static,
     ) -> Result {
         let named = [ids.household, ids.partner, ids.mother];
-        let links: Vec<_> = (0..3).filter(|&link| named[link].is_some()).collect();
+        let (mut links, link_count) = ([0, 1, 2], named.iter().flatten().count());
+        links.sort_by_key(|&link| named[link].is_none());
         let names = [TIME, ids.id]
             .into_iter()
             .chain(named.into_iter().flatten());
@@ -115,35 +118,44 @@ impl Collect for Watch<'_> {
         let write = move |clock: Clock,
                           people: Query<(Option<&Links>, D), With<Agent>>,
                           agents: Query<(Entity, &Agent)>,
+                          entities: &Entities,
                           households: Option<Res<Households>>|
               -> Result {
             let agents = agents.iter().map(|(entity, agent)| (agent.id().0, entity));
             let mut agents: Vec<_> = agents.collect();
             // By entity index, which spares each link a look-up and its cache misses.
-            let mut ids = Vec::new();
+            let mut ids = vec![None; entities.len() as usize];
             for &(id, entity) in &agents {
-                let index = entity.index_u32() as usize;
-                ids.resize(ids.len().max(index + 1), None);
-                ids[index] = Some(id);
+                ids[entity.index_u32() as usize] = Some(id);
             }
             agents.sort_unstable_by_key(|&(id, _)| id);
-            let mut linked = vec![None; links.len()];
+            let id_of = |entity: Option<Entity>| *ids.get(entity?.index_u32() as usize)?;
+            let (mut found, mut rows) = (Vec::new(), Vec::new());
             table.write(|table| {
-                for &(id, entity) in &agents {
-                    let Ok((own, data)) = people.get(entity) else {
-                        continue;
-                    };
-                    let Some(row) = row(data) else { continue };
-                    let id_of = |entity: Entity| ids.get(entity.index_u32() as usize).copied();
-                    let all = own.map_or([None; 3], |own| {
-                        let home = households.as_ref().and_then(|all| all.get(own.household()));
-                        let [partner, mother] = [own.partner(), own.mother()].map(|it| id_of(it?));
-                        [home.map(|it| it.id()), partner.flatten(), mother.flatten()]
-                    });
-                    for (cell, &link) in linked.iter_mut().zip(&links) {
-                        *cell = all[link];
+                // Id order is scattered in memory. In short loops, the cache misses overlap.
+                for agents in agents.chunks(PANEL_BATCH) {
+                    let find = |&(id, entity)| Some((id, people.get(entity).ok()?));
+                    found.extend(agents.iter().filter_map(find));
+                    let owns = found.iter().filter_map(|(_, (own, _))| *own);
+                    owns.clone().for_each(|own| prefetch_whole(own));
+                    if let Some(households) = &households {
+                        let homes = owns.filter_map(Links::household);
+                        homes.for_each(|home| households.prefetch(home));
                     }
-                    table.write(&(clock.now(), id, &linked, row))?;
+                    rows.extend(found.drain(..).filter_map(|(id, (own, data))| {
+                        let all = own.map_or([None; 3], |own| {
+                            let home = households.as_ref().and_then(|all| all.get(own.household()));
+                            [
+                                home.map(|it| it.id()),
+                                id_of(own.partner()),
+                                id_of(own.mother()),
+                            ]
+                        });
+                        Some((id, links.map(|link| all[link]), row(data)?))
+                    }));
+                    for (id, linked, row) in rows.drain(..) {
+                        table.write(&(clock.now(), id, &linked[..link_count], row))?;
+                    }
                 }
                 Ok(())
             })

@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Links, Slot, relink};
 use crate::{
-    kernel::{Reach, Saving, prefetch_whole},
+    kernel::{Reach, ReachOfDeaths, Saving, prefetch_whole},
     random::Key,
 };
 
@@ -78,11 +78,13 @@ pub struct Households {
 impl FromWorld for Households {
     fn from_world(world: &mut World) -> Self {
         world.insert_resource(Reach(relink::reach));
+        world.insert_resource(ReachOfDeaths(relink::reach_of_deaths));
         Saving::of(world)
             .state::<Links>()
             .state::<Home>()
             .state::<Self>()
-            .constant::<Reach>();
+            .constant::<Reach>()
+            .constant::<ReachOfDeaths>();
         Self {
             records: Vec::new(),
             vacant: Vec::new(),
@@ -119,7 +121,7 @@ impl Households {
     }
 
     #[inline]
-    pub(super) fn prefetch(&self, home: Home) {
+    pub(in crate::population) fn prefetch(&self, home: Home) {
         prefetch_whole(self.records.as_ptr().wrapping_add(home.place as usize));
     }
 
@@ -135,7 +137,7 @@ impl Households {
             place: self.records.len() as u32,
             generation: NonZeroU32::MIN,
         });
-        if let Some(&later) = self.vacant.iter().nth_back(2) {
+        if let Some(&later) = self.vacant.iter().nth_back(8) {
             self.prefetch(later);
         }
         let household = Household {

@@ -1,9 +1,11 @@
 //! Changing links, so that both ends always agree.
 
+use std::hint::black_box;
+
 use bevy_ecs::{lifecycle::HookContext, prelude::*, world::DeferredWorld};
 
 use super::{Home, Households, Links, Slot};
-use crate::kernel::{Agent, Sim, prefetch_whole};
+use crate::kernel::{Agent, Sim, VACANCIES, fetch_vacancies, prefetch_whole};
 
 /// Changes links. In a loop over agents, call it within
 /// [`Changes::queue_for`](crate::kernel::Changes::queue_for), so that the changes are made in id order.
@@ -97,6 +99,9 @@ impl Relink for World {
         let home = self.links(mother)?.household;
         let parent = *self.get::<Agent>(mother).expect("a mother is an `Agent`");
         let agent = Sim::of(self).child_of(&parent);
+        if agent.id().0.is_multiple_of(VACANCIES as u64) {
+            fetch_vacancies(self);
+        }
         let child = self.spawn((agent, Links::default(), bundle)).id();
         let mut editor = Editor(self.into());
         editor.join_mother(child, mother);
@@ -150,6 +155,8 @@ impl Relink for World {
     }
 }
 
+/// How far a list of children is followed ahead of a death.
+const CHILDREN_FETCHED: usize = 4;
 const NO_LINKS: &str = "a linked person needs the component `Links`";
 
 /// Where a person stands in the lists of others.
@@ -285,21 +292,62 @@ pub(super) fn household_entity_ends(
 
 /// Fetches the links that may change along with these people's, and lists their partners.
 pub(super) fn reach(world: &World, people: &[Entity], partners: &mut Vec<Entity>) {
-    let households = world.get_resource::<Households>();
-    let mut slots = Vec::with_capacity(3 * people.len());
-    for links in people.iter().filter_map(|&it| world.get::<Links>(it)) {
-        if let (Some(households), Some(home)) = (households, links.household) {
-            households.prefetch(home);
-        }
-        partners.extend(links.partner);
-        let neighbours = [links.next_member, links.previous_member, links.last_child];
-        slots.extend(neighbours.into_iter().filter(|&it| it != Slot::NONE));
+    // Each kind of fetch has a short loop of its own, in which the misses overlap.
+    let mut own = Vec::with_capacity(people.len());
+    own.extend(people.iter().filter_map(|&it| world.get::<Links>(it)));
+    if let Some(households) = world.get_resource::<Households>() {
+        let homes = own.iter().filter_map(|links| links.household);
+        homes.for_each(|home| households.prefetch(home));
     }
-    // In a loop of their own, the look-ups overlap.
-    let neighbours = slots.iter().filter_map(|it| it.entity(world.entities()));
-    for neighbour in neighbours.collect::<Vec<_>>() {
-        if let Some(links) = world.get::<Links>(neighbour) {
-            prefetch_whole(links);
-        }
+    partners.extend(own.iter().filter_map(|links| links.partner));
+
+    let neighbours = own
+        .iter()
+        .flat_map(|it| [it.next_member, it.previous_member]);
+    fetch(world, neighbours);
+}
+
+/// Fetches the lists of children that these people's deaths will change: their own, and their
+/// mothers'.
+pub(super) fn reach_of_deaths(world: &World, people: &[Entity]) {
+    let mut own = Vec::with_capacity(people.len());
+    own.extend(people.iter().filter_map(|&it| world.get::<Links>(it)));
+    let mothers = fetch(
+        world,
+        own.iter().map(|it| it.mother.map_or(Slot::NONE, Slot::of)),
+    );
+    let mut children = fetch(world, own.iter().chain(&mothers).map(|it| it.last_child));
+    for _ in 1..CHILDREN_FETCHED {
+        children = fetch(world, children.iter().map(|it| it.previous_sibling));
     }
+    // The table's last rows will fill the gaps.
+    if let Some(Ok(place)) = people.first().map(|&it| world.entities().get_spawned(it)) {
+        let rows = world.storages().tables[place.table_id].entities();
+        fetch(
+            world,
+            rows.iter().rev().take(people.len()).map(|&it| Slot::of(it)),
+        );
+    }
+}
+
+/// Starts to fetch these people's links, and the ticks that a change will set.
+fn fetch<'w>(world: &'w World, slots: impl Iterator<Item = Slot>) -> Vec<&'w Links> {
+    let (mut slots, mut count, mut last) = (Vec::from_iter(slots), 0, Slot::NONE);
+    for place in 0..slots.len() {
+        let slot = slots[place];
+        slots[count] = slot;
+        count += usize::from((slot != Slot::NONE) & (slot != last));
+        last = slot;
+    }
+    let mut people = Vec::with_capacity(count);
+    people.extend((slots[..count].iter()).filter_map(|it| it.entity(world.entities())));
+    let mut linked = Vec::with_capacity(count);
+    let links = |&it: &Entity| world.get_entity(it).ok()?.get_ref::<Links>();
+    linked.extend(people.iter().filter_map(links));
+    let fetch = |links: Ref<'w, Links>| {
+        prefetch_whole(&*links);
+        black_box(links.last_changed());
+        links.into_inner()
+    };
+    linked.into_iter().map(fetch).collect()
 }

@@ -9,6 +9,7 @@ use super::cell::Cell;
 use super::error::{Origin, ReadError};
 use super::field::Field;
 use super::header::{Header, Line, Request};
+use super::limits::MAX_HELD_CELLS;
 use super::row::Row;
 use super::source::Source;
 
@@ -21,11 +22,17 @@ pub(crate) struct Grid {
 impl Grid {
     /// Reads the table that has the `wanted` columns, and gives their positions.
     pub fn read(source: &Source, wanted: &[&str]) -> Result<(Self, Vec<usize>), ReadError> {
-        let mut lines = Vec::new();
+        let (mut lines, mut held) = (Vec::new(), 0);
         let visit = &mut |row: &Row<'_>| {
             let cells = (0..row.header.names.len()).map(|column| row.cell(column).into_owned());
-            lines.push((row.number, cells.collect()));
-            Ok(())
+            held += row.header.names.len();
+            if held > MAX_HELD_CELLS {
+                let problem = format_args!(
+                    "a table of parameters may have {MAX_HELD_CELLS} cells; delete what is not needed"
+                );
+                return Err(row.header.origin.error(problem));
+            }
+            row.keep(&mut lines, (row.number, cells.collect()))
         };
         let header = Request {
             source,

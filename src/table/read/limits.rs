@@ -10,6 +10,8 @@ pub(super) const MAX_ROW_BYTES: usize = 4 << 20;
 /// The cells of a sheet, empty ones included. It is calamine's limit for the formats it holds whole.
 #[cfg(feature = "spreadsheets")]
 pub(super) const MAX_CELLS: usize = 100_000_000;
+/// The cells of a table that is held whole, at 32 bytes each and their text.
+pub(super) const MAX_HELD_CELLS: usize = 20_000_000;
 
 /// Any compressed file may unpack to this many bytes.
 const ALWAYS_UNPACKED: u64 = 64 << 20;

@@ -20,6 +20,8 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+#[cfg(feature = "spreadsheets")]
+mod archive;
 mod cell;
 mod decoding;
 mod error;

@@ -10,6 +10,7 @@ use super::error::ReadError;
 use super::field::{Fault, Field};
 use super::header::Header;
 use super::names;
+use crate::base::can_allocate;
 
 /// The row that [`Source::for_each`](super::Source::for_each) has just read.
 pub struct Row<'a> {
@@ -29,6 +30,18 @@ impl<'a> Row<'a> {
     /// An error of the caller's own about a cell of this row, such as a repeated id.
     pub fn error(&self, column: &str, problem: impl Display) -> ReadError {
         self.header.origin.error_at(self.number, column, problem)
+    }
+
+    /// Adds what this row has become to a list, unless memory is running out.
+    #[inline]
+    pub(crate) fn keep<T>(&self, list: &mut Vec<T>, value: T) -> Result<(), ReadError> {
+        // Room to double, and to be copied once.
+        if list.len() == list.capacity() && !can_allocate(3.0 * size_of_val(&list[..]) as f64) {
+            let problem = "the rows up to here leave no memory for more; use a smaller table";
+            return Err(self.header.origin.error(problem).in_row(self.number));
+        }
+        list.push(value);
+        Ok(())
     }
 
     /// One cell as a value.

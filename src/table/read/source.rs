@@ -148,10 +148,7 @@ impl Source {
     /// Reads every row into a struct whose fields are named after columns.
     pub fn read<T: DeserializeOwned>(&self) -> Result<Vec<T>, ReadError> {
         let mut values = Vec::new();
-        self.for_each(|value, _| {
-            values.push(value);
-            Ok(())
-        })?;
+        self.for_each(|value, row| row.keep(&mut values, value))?;
         Ok(values)
     }
 

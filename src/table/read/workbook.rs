@@ -3,15 +3,16 @@
 //! An xlsx sheet is read a row at a time. Calamine holds the other formats whole.
 
 use std::fs::File;
-use std::io::{self, BufReader, Read};
+use std::io::BufReader;
 use std::iter::Peekable;
 
 use calamine::{Data, DataRef, Reader, SheetType, Sheets, XlsxCellFormulaMetadataRecord};
 
+use super::archive::inspect;
 use super::cell::Cell;
 use super::error::{Origin, Part, ReadError};
 use super::header::{Header, Line, Request, Totals, choose, sample};
-use super::limits::{MAX_CELLS, unpacked_limit, unpacks_too_far};
+use super::limits::MAX_CELLS;
 use super::names;
 use super::number::Decimal;
 use super::row::Row;
@@ -45,26 +46,6 @@ pub(super) fn scan(request: &mut Request<'_>) -> Result<Header, ReadError> {
     }
     totals.check(&header.origin)?;
     Ok(header)
-}
-
-/// Refuses a zipped workbook that unpacks too far, and says whether its writer has left it to a
-/// spreadsheet program to work out the formulas. What is no zip archive is left to calamine.
-fn inspect(file: File) -> io::Result<bool> {
-    let mut room = unpacked_limit(file.metadata()?.len());
-    let Ok(mut archive) = zip::ZipArchive::new(BufReader::new(file)) else {
-        return Ok(false);
-    };
-    for index in 0..archive.len() {
-        let part = archive.by_index(index)?;
-        // The size that a part claims is the quicker test, but may be false.
-        let size = match part.size() {
-            claimed if claimed > room => claimed,
-            _ => io::copy(&mut part.take(room + 1), &mut io::sink())?,
-        };
-        room = room.checked_sub(size).ok_or_else(unpacks_too_far)?;
-    }
-    let settings = archive.by_name("xl/workbook.xml").map(io::read_to_string);
-    Ok(matches!(settings, Ok(Ok(text)) if text.contains("fullCalcOnLoad=\"1\"")))
 }
 
 fn sheet_name(

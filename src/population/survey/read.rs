@@ -318,8 +318,7 @@ impl Layout {
                 let problem = format!("{} is no weight; give a finite 0 or more", line.weight);
                 return Err(row.error(self.weight.unwrap_or_default(), problem));
             }
-            lines.push(line);
-            Ok(())
+            row.keep(&mut lines, line)
         })?;
         if lines.is_empty() {
             return Err(origin.error(match self.time {

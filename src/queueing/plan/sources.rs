@@ -128,8 +128,7 @@ impl Resolver<'_> {
         let origin =
             (trace.clone().may_lack("class").may_lack("service")).for_each(|traced, row| {
                 let traced = self.traced(traced, &mut earliest);
-                rows.push(traced.map_err(|invalid| in_row(row, invalid))?);
-                Ok(())
+                row.keep(&mut rows, traced.map_err(|invalid| in_row(row, invalid))?)
             })?;
         if rows.is_empty() {
             Err(origin.error("there are no rows below the column names; add some"))?;

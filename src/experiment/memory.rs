@@ -83,12 +83,12 @@ pub(super) struct Growth {
 impl Growth {
     /// Whether there is room to go on. Each time that `done` doubles, the next doubling must fit.
     pub fn leaves_room(&mut self, done: usize, all: usize) -> bool {
-        let is_due = done >= 8 && done.is_power_of_two();
+        let is_due = done < all && done.is_power_of_two();
         let Some(memory) = is_due.then(|| Memory::new(None)).flatten() else {
             return true;
         };
         let before = self.before.replace(memory.base).unwrap_or(memory.base);
-        let each = memory.base.saturating_sub(before) as f64 / (done / 2) as f64;
+        let each = memory.base.saturating_sub(before) as f64 / done.div_ceil(2) as f64;
         let needed = each * done.min(all - done) as f64 * MARGIN;
         needed <= memory.budget as f64 && can_allocate(needed)
     }

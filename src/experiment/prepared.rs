@@ -6,6 +6,7 @@ use bevy_ecs::error::Result;
 
 use super::resume::Resumption;
 use crate::{
+    base::can_allocate,
     kernel::{Ended, Limit, Results, Simulation, Time},
     model::Model,
     random::Seed,
@@ -13,7 +14,8 @@ use crate::{
 
 /// Slices of a run grow until they take this long, so that progress shows at no cost.
 const SLICE: Duration = Duration::from_millis(2);
-const MAX_SLICE_EVENTS: u64 = 1 << 20;
+pub(super) const MAX_SLICE_EVENTS: u64 = 1 << 20;
+const BYTES_PER_MEASURE: f64 = 100.0;
 
 /// A model after [`Model::prepare`], with the settings of its runs.
 #[derive(Debug)]
@@ -95,6 +97,14 @@ impl<M: Model> Prepared<M> {
                 return Err(format!("the model stopped at time {now}, but {need}").into());
             }
             samples.push(sim.results()?);
+            let rest = samples[0].len() as f64 * f64::from(batches - 1) * BYTES_PER_MEASURE;
+            if batch == 1 && !can_allocate(rest) {
+                let remedy = "measure less, or cut the run into fewer parts";
+                return Err(format!(
+                    "the measures of {batches} parts of the run do not fit in memory; {remedy}"
+                )
+                .into());
+            }
             if batch < batches {
                 sim.end_warm_up_at(now);
             }

@@ -15,6 +15,7 @@ use super::{
     export,
     lanes::{Lane, Lanes},
     manifest::FORMAT,
+    prepared::MAX_SLICE_EVENTS,
     store::DRAFT,
 };
 use crate::{
@@ -23,7 +24,6 @@ use crate::{
 };
 
 const DESCRIPTION: &str = "checkpoints.json";
-const MAX_SLICE_EVENTS: u64 = 1 << 20;
 
 /// What the checkpoints of a folder came from.
 #[derive(Serialize, Deserialize)]

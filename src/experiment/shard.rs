@@ -73,10 +73,11 @@ impl fmt::Display for Shard {
 pub(super) fn jobs<'a>(cases: impl Iterator<Item = &'a Case>) -> Vec<Vec<usize>> {
     let (mut jobs, mut baseline): (Vec<Vec<usize>>, _) = (Vec::new(), None);
     for (index, case) in cases.enumerate() {
-        if case.scenario == BASELINE {
+        let is_baseline = case.scenario == BASELINE;
+        if is_baseline {
             baseline = Some(jobs.len());
         }
-        match baseline.filter(|_| case.follows_baseline) {
+        match baseline.filter(|_| case.follows_baseline && !is_baseline) {
             Some(job) => jobs[job].push(index),
             None => jobs.push(vec![index]),
         }

@@ -3,7 +3,11 @@
 //! Entities that the build made keep their ids, which closures and constants may hold. Bevy
 //! observers are silenced meanwhile. Hooks cannot be, so what they do is overwritten.
 
-use std::{iter::Peekable, ops::Range};
+use std::{
+    iter::Peekable,
+    ops::Range,
+    panic::{AssertUnwindSafe, catch_unwind},
+};
 
 use bevy_ecs::{change_detection::Tick, component::ComponentId, prelude::*};
 
@@ -48,7 +52,10 @@ impl Simulation {
             base: world.change_tick(),
         };
         let wanted = Labels::by_place(&restoring.entities.0[..index.alive as usize]);
-        restoring.replace_entities(world)?;
+        // Hooks are the model's code, and may trust what a forged file has broken. The half-made
+        // simulation is dropped with the error.
+        catch_unwind(AssertUnwindSafe(|| restoring.replace_entities(world)))
+            .unwrap_or_else(|_| Err(CheckpointError::misfit("a component with hooks")))?;
         origin.refuse_losses(world, |founder| wanted.of(founder).is_some())?;
         resume_observers(world, observers);
         restoring.replace_the_rest(&mut self)?;

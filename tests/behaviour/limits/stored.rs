@@ -108,6 +108,19 @@ fn a_forged_checksum_passes() {
     merge_and_report(folder.path()).unwrap();
 }
 
+#[test]
+fn a_baseline_that_claims_to_follow_itself_is_a_baseline() {
+    let folder = shards();
+    forge(folder.path(), "manifest", |text| {
+        let old = str::from_utf8(text).unwrap();
+        *text = old
+            .replace("\"follows_baseline\":false", "\"follows_baseline\":true")
+            .into();
+    });
+    let (findings, _) = merge_and_report(folder.path()).unwrap();
+    assert!(findings.plan.cases[0].follows_baseline);
+}
+
 /// Replaces one value somewhere within JSON text.
 fn replace_within(text: &mut Vec<u8>, path: &[Index], new: &str) {
     fn descend<'a>(value: &'a mut Value, path: &[Index]) -> &'a mut Value {

@@ -69,6 +69,15 @@ fn a_table_past_a_limit_is_refused() {
         "",
         "unpacks to over",
     );
+    let repeated = r#"<table:table><table:table-row table:number-rows-repeated="900000">
+        <table:table-cell table:number-columns-repeated="100" office:value-type="float" office:value="1"/>
+        </table:table-row></table:table>"#;
+    let sheets = rezipped("persons.ods", |name, bytes| {
+        if name == "content.xml" {
+            *bytes = repeated.into();
+        }
+    });
+    refuses("a.ods", &sheets, "", "span 90000000 cells");
     let database = fs::read(case("tables/persons.sqlite")).unwrap();
     let endless = r#"query: "WITH RECURSIVE n(time) AS (SELECT 1 UNION ALL SELECT time FROM n) SELECT max(time) time FROM n""#;
     refuses("a.db", &database, endless, "far more work");

@@ -40,7 +40,7 @@ pub use agent::{Agent, AgentId};
 pub use by_entity::ByEntity;
 #[cfg(feature = "checkpoints")]
 pub use checkpoint::{Checkpoint, CheckpointError, Inspected};
-pub use checkpoint::{Saved, Saving, Scratch};
+pub use checkpoint::{Restored, Saved, Saving, Scratch};
 pub use driver::{Ended, Limit, drive};
 pub use error::{Cause, RunError, Target};
 pub use group::{Group, IntoGroup, RunGroup};

@@ -173,4 +173,9 @@ impl Clock<'_> {
     pub fn now(&self) -> Time {
         self.shared.0.now()
     }
+
+    /// What the clock of a simulation's world reads.
+    pub fn read(world: &World) -> Time {
+        Shared::of(world).now()
+    }
 }

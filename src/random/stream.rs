@@ -7,8 +7,8 @@ use std::convert::Infallible;
 
 use rand::rand_core::utils::fill_bytes_via_next_word;
 use rand::rngs::Xoshiro256PlusPlus;
-use rand::{Rng, RngExt, SeedableRng, TryRng};
-use rand_distr::Exp1;
+use rand::{Rng, SeedableRng, TryRng};
+use rand_distr::{Distribution, Exp1};
 use serde::{Deserialize, Serialize};
 
 /// SplitMix64's step: 2^64 divided by the golden ratio.
@@ -104,7 +104,7 @@ impl Stream {
 
 #[inline]
 pub(super) fn exponential(rng: &mut (impl Rng + ?Sized), mean: f64) -> f64 {
-    mean * rng.sample::<f64, _>(Exp1)
+    mean * Distribution::<f64>::sample(&Exp1, rng)
 }
 
 /// A number that names an occasion: a count or a time. `2002` and `2002.0` name the same one.

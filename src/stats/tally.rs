@@ -11,6 +11,12 @@ use super::buckets::Buckets;
 /// a [`CrossSection`](super::CrossSection) or a [`Sum`](super::Sum).
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Tally {
+    moments: Moments,
+    buckets: Buckets,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+struct Moments {
     count: u64,
     sum: f64,
     /// The first value. Deviations are taken from it, so that a large offset does not cancel.
@@ -19,7 +25,40 @@ pub struct Tally {
     squares: f64,
     min: f64,
     max: f64,
-    buckets: Buckets,
+}
+
+impl Moments {
+    #[inline(always)]
+    fn begin_if_empty(&mut self, value: f64) {
+        if self.count == 0 {
+            std::hint::cold_path();
+            (self.origin, self.min, self.max) = (value, value, value);
+        }
+    }
+
+    #[inline(always)]
+    fn add(&mut self, value: f64) {
+        self.count += 1;
+        self.sum += value;
+        let deviation = value - self.origin;
+        self.deviations += deviation;
+        self.squares += deviation * deviation;
+        // One instruction each, unlike `f64::min` and `f64::max`.
+        self.min = if self.min < value { self.min } else { value };
+        self.max = if self.max > value { self.max } else { value };
+    }
+
+    fn merge(&mut self, other: &Self) {
+        self.begin_if_empty(other.origin);
+        let shift = other.origin - self.origin;
+        let shifts = shift * other.count as f64;
+        self.count = self.count.saturating_add(other.count);
+        self.sum += other.sum;
+        self.deviations += other.deviations + shifts;
+        self.squares += other.squares + shift * (2.0 * other.deviations + shifts);
+        self.min = self.min.min(other.min);
+        self.max = self.max.max(other.max);
+    }
 }
 
 impl Tally {
@@ -31,46 +70,43 @@ impl Tally {
     /// Adds one value.
     #[inline]
     pub fn record(&mut self, value: f64) {
-        if self.count == 0 {
-            self.begin(value);
-        }
-        self.count += 1;
-        self.sum += value;
-        let deviation = value - self.origin;
-        self.deviations += deviation;
-        self.squares += deviation * deviation;
-        // One instruction each, unlike `f64::min` and `f64::max`.
-        self.min = if self.min < value { self.min } else { value };
-        self.max = if self.max > value { self.max } else { value };
+        self.moments.begin_if_empty(value);
+        self.moments.add(value);
         self.buckets.record(value);
     }
 
-    #[cold]
-    fn begin(&mut self, value: f64) {
-        (self.origin, self.min, self.max) = (value, value, value);
+    /// Adds each of `values`, faster than one at a time.
+    #[inline]
+    pub fn record_all(&mut self, values: &[f64]) {
+        let Some(&first) = values.first() else { return };
+        self.moments.begin_if_empty(first);
+        // Apart from the buckets, which may allocate, the moments stay in registers.
+        values.iter().for_each(|&value| self.moments.add(value));
+        values.iter().for_each(|&value| self.buckets.record(value));
     }
 
     /// How many values were recorded.
     #[inline]
     pub fn count(&self) -> u64 {
-        self.count
+        self.moments.count
     }
 
     /// The sum of the values, 0 if there are none.
     pub fn sum(&self) -> f64 {
-        self.sum
+        self.moments.sum
     }
 
     /// The mean.
     pub fn mean(&self) -> Option<f64> {
-        self.within_range(self.sum / self.count as f64)
+        self.within_range(self.moments.sum / self.moments.count as f64)
     }
 
     /// The sample variance, with divisor n - 1. It needs two values.
     pub fn variance(&self) -> Option<f64> {
-        let count = self.count as f64;
-        let spread = self.squares - self.deviations * (self.deviations / count);
-        (self.count > 1).then(|| spread.clamp(0.0, f64::INFINITY) / (count - 1.0))
+        let count = self.moments.count as f64;
+        let spread =
+            self.moments.squares - self.moments.deviations * (self.moments.deviations / count);
+        (self.moments.count > 1).then(|| spread.clamp(0.0, f64::INFINITY) / (count - 1.0))
     }
 
     /// The sample standard deviation. It needs two values.
@@ -80,12 +116,12 @@ impl Tally {
 
     /// The lowest value.
     pub fn min(&self) -> Option<f64> {
-        self.within_range(self.min)
+        self.within_range(self.moments.min)
     }
 
     /// The highest value.
     pub fn max(&self) -> Option<f64> {
-        self.within_range(self.max)
+        self.within_range(self.moments.max)
     }
 
     /// The lowest value with at least `share` of the values at or below it: 0.5 gives the median.
@@ -94,7 +130,7 @@ impl Tally {
     /// It is within 0.8% of the true value, and exact for the extremes, for constant data and for
     /// whole numbers up to 128.
     pub fn percentile(&self, share: f64) -> Option<f64> {
-        let count = self.count as f64;
+        let count = self.moments.count as f64;
         if !(0.0..=1.0).contains(&share) {
             return None;
         } else if 1.0 / count >= share {
@@ -103,7 +139,7 @@ impl Tally {
             return self.max();
         }
         let mut seen = 0;
-        let (value, _) = self.buckets.rising(self.count).find(|(_, here)| {
+        let (value, _) = self.buckets.rising(self.moments.count).find(|(_, here)| {
             seen += here;
             seen as f64 / count >= share
         })?;
@@ -113,7 +149,7 @@ impl Tally {
     /// Each value with how often it came, in rising order. Values are rounded to 7 significant
     /// bits, as for a percentile. It means nothing after a NaN.
     pub fn frequencies(&self) -> impl Iterator<Item = (f64, u64)> {
-        (self.buckets.rising(self.count)).filter(|&(_, count)| count > 0)
+        (self.buckets.rising(self.moments.count)).filter(|&(_, count)| count > 0)
     }
 
     /// Forgets every value, as at the end of a warm-up.
@@ -123,31 +159,21 @@ impl Tally {
 
     /// Adds all the values of `other`.
     pub fn merge(&mut self, other: &Self) {
-        if other.count == 0 {
+        if other.count() == 0 {
             return;
         }
-        if self.count == 0 {
-            self.begin(other.origin);
-        }
-        let shift = other.origin - self.origin;
-        let shifts = shift * other.count as f64;
-        self.count = self.count.saturating_add(other.count);
-        self.sum += other.sum;
-        self.deviations += other.deviations + shifts;
-        self.squares += other.squares + shift * (2.0 * other.deviations + shifts);
-        self.min = self.min.min(other.min);
-        self.max = self.max.max(other.max);
+        self.moments.merge(&other.moments);
         self.buckets.merge(&other.buckets);
     }
 
     /// Undoes rounding past the extremes, and passes on a lack of data or a NaN.
     fn within_range(&self, value: f64) -> Option<f64> {
-        let value = if self.sum.is_nan() {
+        let value = if self.moments.sum.is_nan() {
             f64::NAN
         } else {
-            value.max(self.min).min(self.max)
+            value.max(self.moments.min).min(self.moments.max)
         };
-        (self.count > 0).then_some(value)
+        (self.moments.count > 0).then_some(value)
     }
 }
 

@@ -37,6 +37,6 @@ mod saving;
 mod translate;
 
 pub use locals::{Saved, Scratch};
-pub use saving::{Catalogue, Saving};
+pub use saving::{Catalogue, Restored, Saving};
 #[cfg(feature = "checkpoints")]
 pub use {digest::SeriesLog, error::CheckpointError, file::Checkpoint, inspect::Inspected};

@@ -12,7 +12,7 @@ use std::{
 use bevy_ecs::{change_detection::Tick, component::ComponentId, prelude::*};
 
 use super::{
-    Catalogue, Checkpoint, CheckpointError, SeriesLog,
+    Catalogue, Checkpoint, CheckpointError, Restored, SeriesLog,
     arrange::{BATCH, Moving, arrange},
     codec::{Labels, Reader},
     column::Column,
@@ -76,6 +76,7 @@ impl Simulation {
         (0..=index.last_runs.len()).for_each(|_| _ = world.increment_change_tick());
         // Forgets the removals that the restore made. Bevy keeps them for two rounds.
         (0..2).for_each(|_| world.clear_trackers());
+        world.trigger(Restored);
         Ok(self)
     }
 }

@@ -21,6 +21,11 @@ use super::{
 };
 use crate::kernel::{Action, Simulation, shared::Shared};
 
+/// The Bevy event that is triggered once a checkpoint has been restored, for state that depends on
+/// how the new run differs from the saved one.
+#[derive(Event, Clone, Copy, Debug)]
+pub struct Restored;
+
 /// All that has been registered with one simulation.
 #[derive(Clone, Default)]
 pub struct Catalogue {

@@ -6,6 +6,7 @@ use bevy_ecs::world::World;
 
 use super::{Place, Plan};
 use crate::{
+    kernel::Clock,
     model::Figures,
     queueing::run::{Floor, FloorEntity, station::StationState, stats::Slice},
 };
@@ -55,20 +56,14 @@ impl Plan {
         let Some(floor) = floor.and_then(|it| world.get::<Floor>(it.0)) else {
             return;
         };
-        // The clock matters only to areas, which are not wanted here.
-        let (all, now) = (
-            Slice {
-                class: None,
-                period: None,
-            },
-            0.0,
-        );
-        figures.histogram("time_in_system", floor.books.read(all, now).0.stay.merged());
+        let (all, now) = (Slice::default(), Clock::read(world).get());
+        let (sheet, ..) = floor.books_at(now).0.read(all, now);
+        figures.histogram("time_in_system", sheet.stay.merged());
         for (index, name) in self.labels.stations.listed().take(LEADING) {
             if let Some(station) = world.get::<StationState>(floor.stations[index]) {
                 figures.histogram(
                     format!("{name}.wait"),
-                    station.books.read(all, now).0.wait.merged(),
+                    station.books_at(now).read(all, now).0.wait.merged(),
                 );
             }
         }

@@ -3,6 +3,7 @@
 mod effort;
 mod figures;
 mod flows;
+mod foresight;
 mod routes;
 mod sources;
 mod stations;
@@ -51,6 +52,7 @@ pub struct Plan {
     books: Books,
     max_customers: u32,
     snapshots: Option<f64>,
+    stands_alone: bool,
     stops_when_drained: bool,
 }
 
@@ -122,6 +124,7 @@ impl Layout {
             labels: Arc::new(labels),
             max_customers: self.max_customers,
             snapshots: self.snapshots,
+            stands_alone: false,
             stops_when_drained: false,
         };
         plan.find_loops();
@@ -208,7 +211,8 @@ impl Plan {
     ///
     /// This refuses a run that has no way to end or is far too long, gives `setup` a note for each overloaded station
     /// and the values that theory predicts, and leaves out the measures of classes at stations
-    /// that they never visit. Without an `until`, the run stops when the last customer has left.
+    /// that they never visit. Stations with only servers and a first-come line then run several
+    /// times as fast, since no customer can be withdrawn. Without an `until`, the run stops when the last customer has left.
     pub fn stand_alone(&mut self, setup: &mut Setup) -> Result<(), Invalid> {
         ensure(
             !self.sources.is_empty() && !self.stations.is_empty(),
@@ -216,7 +220,7 @@ impl Plan {
             "the network lacks a source or a station",
             "give at least one of each under `sources` and `stations`",
         )?;
-        self.stops_when_drained = setup.until.is_none();
+        (self.stands_alone, self.stops_when_drained) = (true, setup.until.is_none());
         let flows = flows::Flows::new(self)?;
         if self.stops_when_drained {
             flows.check_end(self)?;
@@ -236,15 +240,13 @@ impl Plan {
                 station.loses = station.room.is_some();
             }
         }
+        self.grant_foresight();
         Ok(())
     }
 
     /// Each link from one station to another.
     fn station_links(&self) -> impl Iterator<Item = (usize, usize, &Link)> {
-        let index = |place: &Place| match place {
-            Place::Station(name) => self.labels.stations.find(name).map(|it| it as usize),
-            _ => None,
-        };
+        let index = |place| self.station_at(place);
         (self.links.iter())
             .filter_map(move |link| Some((index(&link.from)?, index(&link.to)?, link)))
     }
@@ -270,10 +272,7 @@ impl Plan {
                 station.may_be_blocked = blockable[index];
                 station.may_deadlock = keeps || (on_loop[index] && blockable[index]);
                 station.plain &= !station.may_deadlock;
-                station.fused = station.plain
-                    && station.terms.service.is_some()
-                    && station.by_class.is_empty()
-                    && station.books.is_single();
+                station.calm &= !station.may_deadlock;
             }
         }
     }
@@ -303,6 +302,7 @@ impl Plugin for Plan {
         let now = sim.now().get();
         let mut floor = Floor {
             customers: Default::default(),
+            leavers: Default::default(),
             max_customers: self.max_customers,
             numbers: 0,
             tickets: 0,
@@ -314,7 +314,9 @@ impl Plugin for Plan {
             choices: self.choices.clone(),
             labels: self.labels.clone(),
             open_sources: 0,
+            stands_alone: self.stands_alone,
             stops_when_drained: self.stops_when_drained,
+            announces_visits: false,
             periods_passed: 0,
             ties: Default::default(),
             chores: Default::default(),
@@ -363,6 +365,9 @@ impl Plugin for Plan {
         run::register(sim);
         sim.add_handler(run::handler(floor));
         sim.add_handler(run::forget);
+        sim.add_handler(run::foresight::record_visit);
+        sim.world_mut()
+            .add_observer(run::foresight::announce_on_restore);
         sim.world_mut().add_observer(run::notice_despawn);
         sim.world_mut().add_observer(report::end_warm_up);
         sim.watch().measure(report::measure);

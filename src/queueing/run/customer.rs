@@ -102,6 +102,8 @@ pub type Id = u32;
 pub enum State {
     /// The record is free.
     Absent,
+    /// On a way that stations have foreseen.
+    Foreseen,
     /// In the line, with service yet to begin.
     Waiting,
     /// In the line, with service interrupted.
@@ -201,18 +203,23 @@ impl Record {
     /// Begins a visit, which is booked on `page`.
     #[inline(always)]
     pub fn arrive(&mut self, station: u32, circuit: u32, page: u32, now: f64) {
-        if self.circuit != circuit {
-            (self.circuit, self.services, self.attempts) = (circuit, 0, 0);
-        }
+        self.enter_circuit(circuit);
         (self.station, self.page) = (station, page);
         (self.arrived, self.started, self.ended) = (now, f64::NAN, f64::NAN);
         (self.state, self.interruptions) = (State::Waiting, 0);
     }
 
     #[inline(always)]
-    pub fn draw_need(&mut self, service: &mut Delay, stream: &Stream) {
-        let occasion = u64::from(self.interruptions) << 32 | u64::from(self.services);
-        self.need = service.sample(&mut stream.occasion(occasion).draws(self.key));
+    pub fn enter_circuit(&mut self, circuit: u32) {
+        if self.circuit != circuit {
+            (self.circuit, self.services, self.attempts) = (circuit, 0, 0);
+        }
+    }
+
+    #[inline(always)]
+    pub fn draw_service(&self, service: &mut Delay, stream: &Stream, interruptions: u32) -> f64 {
+        let occasion = u64::from(interruptions) << 32 | u64::from(self.services);
+        service.sample(&mut stream.occasion(occasion).draws(self.key))
     }
 
     /// Names the occasion of a draw that is made afresh at each attempt to be served.
@@ -263,12 +270,6 @@ impl Records {
     pub fn free(&mut self, id: Id) {
         self[id].state = State::Absent;
         self.free.push(id);
-    }
-
-    /// Every record, in use or not, by id.
-    #[inline(always)]
-    pub fn all(&mut self) -> &mut [Record] {
-        &mut self.records
     }
 
     pub fn present(&self) -> impl Iterator<Item = &Record> {

@@ -350,36 +350,113 @@ fn the_order_of_a_layout_changes_nothing() {
     }
 }
 
-#[test]
-fn fused_steps_agree_with_the_general_ones() {
-    for seed in 0..NETWORKS / 10 {
-        let mut layout = layout(seed);
-        (layout.classes, layout.periods) = Default::default();
-        layout
-            .sources
-            .values_mut()
-            .for_each(|source| source.class = None);
-        for station in layout.stations.values_mut() {
-            let (servers, to, within) = (station.servers, station.to.clone(), Some(1.0));
-            let plain = Station::new(station.service.clone().unwrap());
-            *station = Station {
-                servers,
-                to,
-                within,
-                ..plain
-            };
+/// One class in a network where most stations have only servers, many of them in line.
+fn plain_layout(seed: u64) -> Layout {
+    let mut layout = layout(seed);
+    let stream = Seed::new(seed).stream("plain");
+    let dice = &mut Dice {
+        stream,
+        whole: false,
+    };
+    (layout.classes, layout.periods, layout.pools) = Default::default();
+    for (source, place) in layout.sources.values_mut().zip(0..) {
+        (source.class, source.limit) = (None, Some(150));
+        source.interarrival = Some(dice.time(4.0));
+        if !seed.is_multiple_of(3) || place == 0 {
+            source.to = Route::Station("s0".into());
         }
-        let (mut fused, mut general) = (simulation(&layout, seed), simulation(&layout, seed));
-        let world = general.world_mut();
-        for mut station in world.query::<&mut StationState>().iter_mut(world) {
-            assert!(station.fused);
-            (station.fused, station.plain) = (false, false);
-        }
-        assert_eq!(
-            finish(&mut fused, |_| {}).unwrap(),
-            finish(&mut general, |_| {}).unwrap()
-        );
     }
+    for (station, next) in layout.stations.values_mut().zip(1..) {
+        let in_line = (next < 4).then(|| Route::Station(format!("s{next}")));
+        // Whole times tie in no set order between stations, so they are kept to one line.
+        let (whole, to) = match seed % 3 {
+            1 => (true, in_line.unwrap_or_default()),
+            _ => (
+                false,
+                dice.maybe(0.6, |_| in_line)
+                    .flatten()
+                    .unwrap_or_else(|| match dice.route(false) {
+                        Route::Itinerary(_) => Route::Leave,
+                        route => route,
+                    }),
+            ),
+        };
+        dice.whole = whole;
+        *station = Station {
+            servers: Some(Servers::Count(if whole {
+                1
+            } else {
+                [1, 1, 3, 500][dice.below(4) as usize]
+            })),
+            room: dice.maybe(if whole { 0.0 } else { 0.15 }, |_| 400),
+            to,
+            within: Some(1.0),
+            ..Station::new(dice.time(1.0))
+        };
+    }
+    if seed % 3 == 1 {
+        layout.sources.truncate(1);
+        layout.sources[0].interarrival = Some(dice.time(1.0));
+    }
+    layout
+}
+
+#[test]
+fn foresight_agrees_with_the_general_steps() {
+    let (mut foreseeing, mut fed_in_order) = (0, 0);
+    for seed in 0..NETWORKS / 5 {
+        let layout = plain_layout(seed);
+        let until = (seed % 2 == 0).then_some(120.0);
+        let [foreseen, general] = [true, false].map(|foresees| {
+            let mut setup = Setup::default();
+            setup.until = until.map(Into::into);
+            let mut plan = layout.plan(&mut setup).unwrap();
+            plan.stand_alone(&mut setup).unwrap();
+            let mut sim = Simulation::new(Seed::new(seed));
+            sim.add_plugin(plan).unwrap();
+            let world = sim.world_mut();
+            for mut station in world.query::<&mut StationState>().iter_mut(world) {
+                station.foresight.take_if(|_| !foresees);
+                foreseeing += station.foresight.iter().count();
+                fed_in_order += station
+                    .foresight
+                    .iter()
+                    .filter(|it| it.fed_in_order)
+                    .count();
+            }
+            sim.end_warm_up_at(30.0);
+            until.map(|until| sim.stop_at(until));
+            sim.run_until(50.0).unwrap();
+            let visits = Arc::new(Mutex::new(Vec::new()));
+            let sink = visits.clone();
+            record_visits(&mut sim, move |visit| {
+                sink.lock().unwrap().push(format!("{visit:?}"));
+                Ok(())
+            });
+            let mut crowds = Vec::new();
+            for time in 51..60 {
+                sim.run_until(time).unwrap();
+                let crowd = |it: &&StationState| it.crowd(time.into());
+                crowds.extend(parts(sim.world()).1.iter().map(crowd));
+            }
+            sim.run().unwrap();
+            let mut visits = visits.lock().unwrap().clone();
+            visits.sort();
+            (sim.results().unwrap(), (sim.now(), crowds, visits))
+        });
+        assert_eq!(foreseen.1, general.1, "network {seed}");
+        assert!(foreseen.0.keys().eq(general.0.keys()));
+        for ((name, ours), theirs) in foreseen.0.iter().zip(general.0.values()) {
+            // The same terms are added in another order.
+            let is_close = |(a, b): (f64, f64)| (a - b).abs() <= 1e-11 * a.abs().max(1.0);
+            let agrees = ours == theirs || ours.zip(*theirs).is_some_and(is_close);
+            assert!(agrees, "network {seed}: {name} is {ours:?}, not {theirs:?}");
+        }
+    }
+    assert!(
+        foreseeing > 400 && fed_in_order > 150,
+        "{foreseeing}, {fed_in_order}"
+    );
 }
 
 #[cfg(feature = "cli")]

@@ -52,16 +52,6 @@ impl Line {
         }
     }
 
-    /// Adds a newcomer to a line that goes by tickets alone.
-    #[inline(always)]
-    pub fn push_last(&mut self, ticket: u64, id: Id) {
-        if self.sorted.is_empty() {
-            self.in_turn.push_back(Rank::in_turn(ticket, id));
-        } else {
-            self.sorted().insert(Rank::in_turn(ticket, id));
-        }
-    }
-
     #[inline(always)]
     pub fn pop(&mut self) -> Option<Id> {
         match self.in_turn.pop_front() {

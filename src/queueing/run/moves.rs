@@ -16,11 +16,8 @@ impl Engine<'_, '_, '_> {
     #[inline(always)]
     pub(super) fn enter(&mut self, customer: Customer) -> Option<Id> {
         let floor = &mut *self.floor;
-        let Some(id) = floor.customers.take(floor.max_customers) else {
-            floor.chores().crowded = true;
-            return None;
-        };
         let (now, page) = (self.sim.now().get(), floor.books.page());
+        let id = (floor.customers.take(floor.max_customers)).or_else(|| floor.make_room(now))?;
         let (record, sheet) = (
             &mut floor.customers[id],
             floor.books.current(customer.class),
@@ -40,20 +37,35 @@ impl Engine<'_, '_, '_> {
     /// is how its last visit ended, if it has made one.
     #[inline(always)]
     pub(super) fn go(&mut self, id: Id, exit: Exit, after: Option<Outcome>) -> bool {
-        let (outcome, handler) = match exit {
+        let handler = match exit {
             Exit::Station(index) | Exit::Gated(index) => {
                 let expected = matches!((exit, after), (Exit::Gated(_), Some(Outcome::Served)));
-                let station = self.stations.at(self.floor, index);
-                match station.join(self.sim, self.floor, id, expected) {
-                    Ok(()) => return true,
-                    Err(outcome) => (outcome, None),
-                }
+                return self.visit(self.floor.stations[index as usize], id, expected);
             }
-            Exit::Leave => (after.unwrap_or(Outcome::Served), None),
-            Exit::Handler(handler) => (after.unwrap_or(Outcome::Served), Some(handler)),
+            Exit::Leave => None,
+            Exit::Handler(handler) => Some(handler),
         };
+        let outcome = after.unwrap_or(Outcome::Served);
         self.leave(id, outcome, handler);
         outcome == Outcome::Served
+    }
+
+    #[inline(never)]
+    pub(super) fn reach(&mut self, station: Entity, id: Id) {
+        self.visit(station, id, false);
+    }
+
+    /// Brings a customer to a station, and returns whether it was let in.
+    #[inline(always)]
+    fn visit(&mut self, entity: Entity, id: Id, expected: bool) -> bool {
+        let station = self.stations.of(entity);
+        if station.foresight.is_some() {
+            self.foresee(entity, id);
+        } else if let Err(outcome) = station.join(self.sim, self.floor, id, expected) {
+            self.leave(id, outcome, None);
+            return false;
+        }
+        true
     }
 
     /// The one way out of the network.
@@ -104,19 +116,6 @@ impl Engine<'_, '_, '_> {
 
     #[inline(never)]
     pub(super) fn finish(&mut self, entity: Entity, id: Id) {
-        let (station, floor) = (self.stations.of(entity), &mut *self.floor);
-        let record = &mut floor.customers[id];
-        if !station.fused || station.may_be_blocked || record.owner.is_some() {
-            return self.finish_with_features(entity, id);
-        }
-        let way = station.way_on(record, record.class);
-        station.finish_fused(self.sim, floor, id);
-        let exit = self.resolve(way, id);
-        self.go(id, exit, Some(Outcome::Served));
-    }
-
-    #[inline(never)]
-    fn finish_with_features(&mut self, entity: Entity, id: Id) {
         let (station, now) = (self.stations.of(entity), self.sim.now().get());
         station.stop(self.sim, &self.floor.customers[id]);
         (self.floor.customers).each_member(id, |member| member.ended = now);
@@ -223,7 +222,7 @@ impl StationState {
 
     /// Draws the route that follows a service, and so moves the customer on to its next draws.
     #[inline(always)]
-    fn way_on(&mut self, record: &mut Record, class: u16) -> Way {
+    pub(super) fn way_on(&mut self, record: &mut Record, class: u16) -> Way {
         let (service, key) = (record.services, record.key);
         (record.services, record.attempts) = (service.wrapping_add(1), 0);
         match record.leg {
@@ -259,7 +258,7 @@ impl StationState {
                 self.begin(sim, floor, next);
             }
         }
-        self.unsettle(floor);
+        self.stir(floor);
         (outcome, follower)
     }
 }

@@ -7,7 +7,7 @@ use super::{
     Engine, Floor, FloorEntity, Parts,
     pool::PoolState,
     station::{StationState, Terms},
-    stats::{AT_WORK, BLOCKED, BUSY, DOWN, OVERTIME, PRESENT, Slice, WAITING},
+    stats::{AT_WORK, BLOCKED, BUSY, Books, DOWN, OVERTIME, PRESENT, Slice, WAITING},
 };
 use crate::{
     kernel::{Record, WarmUpEnds},
@@ -136,6 +136,9 @@ pub fn measure(
     for customer in floor.customers.present() {
         unfinished[usize::from(customer.entry_class)] += 1;
     }
+    // Leavers are foreseen only where there is one class.
+    let (books, gone) = floor.books_at(now);
+    unfinished[0] -= gone;
     for (slice, suffix) in labels.slices() {
         let mut page = Page {
             record: &mut record,
@@ -144,7 +147,7 @@ pub fn measure(
             percentiles: &labels.percentiles,
         };
         if !labels.stations.names.is_empty() {
-            measure_network(&mut page, &floor, slice, &unfinished, now);
+            measure_network(&mut page, &books, slice, &unfinished, now);
         }
         for (index, name) in labels.stations.listed() {
             let mut page = Page {
@@ -171,8 +174,8 @@ pub fn measure(
     Ok(())
 }
 
-fn measure_network(page: &mut Page, floor: &Floor, slice: Slice, unfinished: &[u64], now: f64) {
-    let (sheet, _, time) = floor.books.read(slice, now);
+fn measure_network(page: &mut Page, books: &Books, slice: Slice, unfinished: &[u64], now: f64) {
+    let (sheet, _, time) = books.read(slice, now);
     page.times("time_in_system", sheet.stay.merged());
     page.ratio("throughput", sheet.completed as f64, time);
     page.count("arrived", sheet.arrived);
@@ -188,7 +191,7 @@ fn measure_network(page: &mut Page, floor: &Floor, slice: Slice, unfinished: &[u
 }
 
 fn measure_station(page: &mut Page, station: &StationState, slice: Slice, now: f64) {
-    let (sheet, servers, time) = station.books.read(slice, now);
+    let (sheet, servers, time) = station.books_at(now).read(slice, now);
     let any_class =
         |has: fn(&Terms) -> bool| has(&station.terms) || station.by_class.iter().any(has);
     let joined = (sheet.wait.merged().count() + sheet.reneged) as f64;
@@ -239,11 +242,10 @@ fn measure_station(page: &mut Page, station: &StationState, slice: Slice, now: f
         page.count("interrupted", sheet.interrupted);
     }
     if slice.period.is_none() {
-        let present = |class: usize| station.books.gauges[class].values[PRESENT];
-        page.value(
-            "unfinished",
-            slice.class.map_or(station.present.into(), present),
-        );
+        let class = slice.class.filter(|_| station.foresight.is_none());
+        let of_class = |class: usize| station.books.gauges[class].values[PRESENT];
+        let all = || station.crowd(now).present.into();
+        page.value("unfinished", class.map_or_else(all, of_class));
     }
 }
 

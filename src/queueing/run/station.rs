@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::{
     Floor, Outcome, PATIENCE_ENDS, QueueError, Step,
     customer::{Id, Record, State},
+    foresight::Foresight,
     line::{Line, Rank},
     pool::{Claim, Need},
     route::{Chances, Router},
@@ -31,10 +32,10 @@ pub struct StationState {
     pub index: u32,
     /// Stations that can reach each other share a circuit.
     pub circuit: u32,
-    /// It has only servers and a first-come line, so it never needs settling.
+    /// It has only servers and a first-come line.
     pub plain: bool,
-    /// It is plain and has one set of statistics, so its steps are [fused](super::plain).
-    pub fused: bool,
+    /// A customer's coming or going leaves it settled, unless others are blocked for want of room.
+    pub calm: bool,
     /// A free server takes the first in line without waiting for the station to be settled.
     pub prompt: bool,
     /// Its services can be interrupted.
@@ -55,6 +56,8 @@ pub struct StationState {
     /// Services under way. A batch is one.
     pub active: u32,
     pub within: f64,
+    /// If it has this, it has no line and keeps none of the counts above.
+    pub foresight: Option<Foresight>,
     pub route: Router,
     pub line: Line,
     pub books: Books,
@@ -91,6 +94,15 @@ pub struct StationState {
     /// The customers blocked here, and those blocked elsewhere for want of room here.
     pub blocked: BTreeSet<Rank>,
     pub entrants: Line,
+}
+
+/// How many are at a station.
+#[derive(Debug, PartialEq)]
+pub struct Crowd {
+    pub waiting: u32,
+    pub present: u32,
+    /// Services under way.
+    pub active: u32,
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -158,6 +170,17 @@ impl StationState {
             .or(field(&self.terms).as_ref())
     }
 
+    pub fn crowd(&self, now: f64) -> Crowd {
+        match &self.foresight {
+            Some(foresight) => foresight.crowd(now),
+            None => Crowd {
+                waiting: self.waiting,
+                present: self.present,
+                active: self.active,
+            },
+        }
+    }
+
     /// An idle server's place counts as room, even while it is broken or lacks a pool's units.
     #[inline]
     pub fn is_full(&self) -> bool {
@@ -186,31 +209,23 @@ impl StationState {
     /// Asks for the station to be settled before the event ends.
     #[inline(always)]
     pub fn unsettle(&mut self, floor: &mut Floor) {
-        if !self.plain && !std::mem::replace(&mut self.unsettled, true) {
+        if !std::mem::replace(&mut self.unsettled, true) {
             floor.chores().unsettled.push_back(self.index);
+        }
+    }
+
+    /// Notes that a customer has joined the line or left.
+    #[inline(always)]
+    pub fn stir(&mut self, floor: &mut Floor) {
+        if !(self.calm && self.entrants.is_empty()) {
+            self.unsettle(floor);
         }
     }
 
     /// Begins a visit, or else ends it at once and says how. `expected` means that a place has
     /// been found for the customer already.
-    #[inline(always)]
-    pub fn join(
-        &mut self,
-        sim: &mut Sim,
-        floor: &mut Floor,
-        id: Id,
-        expected: bool,
-    ) -> Result<(), Outcome> {
-        if !self.fused {
-            return self.join_with_features(sim, floor, id, expected);
-        }
-        let ticket = floor.ticket();
-        self.join_fused(sim, &mut floor.customers[id], id, ticket);
-        Ok(())
-    }
-
     #[inline(never)]
-    fn join_with_features(
+    pub fn join(
         &mut self,
         sim: &mut Sim,
         floor: &mut Floor,
@@ -293,7 +308,7 @@ impl StationState {
             record.escalation =
                 sim.schedule(when.order(PATIENCE_ENDS), self.entity, Step::Escalate(id));
         }
-        self.unsettle(floor);
+        self.stir(floor);
     }
 
     fn lottery_of(&mut self, priority: i32) -> &mut f64 {
@@ -349,7 +364,7 @@ impl StationState {
         self.present -= 1;
         (self.books.gauge(record.class)).add(now, [-1.0, -1.0, 0.0, 0.0]);
         self.close_visit(floor, id, outcome, now);
-        self.unsettle(floor);
+        self.stir(floor);
     }
 
     #[inline(always)]
@@ -362,7 +377,7 @@ impl StationState {
             record.need = 0.0;
             return floor.fail_at(self.index, |station| QueueError::NoService { station });
         };
-        record.draw_need(service, &self.streams.services);
+        record.need = record.draw_service(service, &self.streams.services, record.interruptions);
     }
 
     /// Books and records the end of a visit.

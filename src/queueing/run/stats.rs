@@ -79,9 +79,7 @@ impl Times {
     #[inline(never)]
     fn take_block(&mut self) {
         self.held = 0;
-        for &time in &self.block {
-            self.tally.record(time);
-        }
+        self.tally.record_all(&self.block);
     }
 
     fn merge(&mut self, other: &Self) {
@@ -121,6 +119,13 @@ impl Sheet {
         self.waited += u64::from(wait > 0.0);
         self.in_time += u64::from(wait <= within);
         self.wait.record(wait);
+    }
+
+    /// Books a stay that began and ended in this sheet's period.
+    #[inline(always)]
+    pub fn count_served(&mut self, stay: f64) {
+        self.completed += 1;
+        self.stay.record(stay);
     }
 
     fn merge(&mut self, other: &Self) {
@@ -193,10 +198,10 @@ impl Books {
         self.sheets.len() == 1
     }
 
-    /// The sheet and the gauge of books that are [single](Self::is_single).
+    /// The sheet of books that are [single](Self::is_single), and when it was begun.
     #[inline(always)]
-    pub fn only(&mut self) -> (&mut Sheet, &mut Gauge) {
-        (&mut self.sheets[0], &mut self.gauges[0])
+    pub fn only(&mut self) -> (&mut Sheet, f64) {
+        (&mut self.sheets[0], self.since)
     }
 
     /// Books the end of a stay that began on `page`.

@@ -1,0 +1,52 @@
+//! Finds the stations that can [foresee](crate::queueing::run::foresight) their visits.
+
+use super::{Place, Plan};
+use crate::queueing::run::{foresight::Foresight, route::Router};
+
+/// Where a station's customers come from.
+#[derive(Clone, Copy, PartialEq)]
+enum Feed {
+    None,
+    Station(usize),
+    Other,
+}
+
+impl Plan {
+    /// Call it only on a network that stands alone.
+    pub(super) fn grant_foresight(&mut self) {
+        if !self.books.is_single() || !self.handlers.is_empty() {
+            return;
+        }
+        let mut foresees = Vec::from_iter(self.stations.iter().map(|station| {
+            // Other routes depend on the order of leaving, or on the queues at that time.
+            let is_own_choice = matches!(
+                station.route,
+                Router::To(_) | Router::Chance(_) | Router::Itinerary(_)
+            );
+            station.plain && !station.may_be_blocked && station.by_class.is_empty() && is_own_choice
+        }));
+        for compared in self.choices.iter().flatten().filter_map(|it| it.station()) {
+            foresees[compared as usize] = false;
+        }
+        let mut feeds = vec![Feed::None; self.stations.len()];
+        for link in &self.links {
+            if let Some(to) = self.station_at(&link.to) {
+                let feed = (self.station_at(&link.from)).map_or(Feed::Other, Feed::Station);
+                let is_only = [Feed::None, feed].contains(&feeds[to]);
+                feeds[to] = if is_only { feed } else { Feed::Other };
+            }
+        }
+        for index in (0..feeds.len()).filter(|&index| foresees[index]) {
+            let fed_in_order = matches!(feeds[index], Feed::Station(from)
+                if foresees[from] && self.stations[from].staff.on_duty == 1);
+            self.stations[index].foresight = Some(Foresight::new(fed_in_order));
+        }
+    }
+
+    pub(super) fn station_at(&self, place: &Place) -> Option<usize> {
+        match place {
+            Place::Station(name) => self.labels.stations.find(name).map(|it| it as usize),
+            _ => None,
+        }
+    }
+}

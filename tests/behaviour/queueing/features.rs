@@ -222,6 +222,15 @@ fn ten_thousand_blocked_stations_come_free_at_once() {
 }
 
 #[test]
+fn those_who_have_left_do_not_count_towards_max_customers() {
+    let network = r#"
+        sources: {"in": (interarrival: Constant(1), limit: 500, to: Station("s"))},
+        stations: {"s": (servers: 2, service: Constant(2))},
+        max_customers: 2"#;
+    assert_eq!(Ready::new("", network).results(0)["finished"], Some(500.0));
+}
+
+#[test]
 fn an_overloaded_station_is_named_and_its_queue_ends_the_run() {
     let network = poisson(2.0, "service: Constant(1)") + "max_customers: 1000";
     let notes = Ready::new("until: 1e9,", &network).setup.notes().join("\n");

@@ -239,7 +239,7 @@ fn in_id_order<C: Send>(
     mut apply: impl FnMut(&mut World, &C),
 ) {
     let entities = |changes: &[C]| Vec::from_iter(changes.iter().map(|it| about(it).1));
-    let sort = |changes: &mut [C]| changes.sort_by_key(|it| about(it).0);
+    let sort = |changes: &mut [C]| radsort::sort_by_key(changes, |it| about(it).0.0);
     let is_large = changes.len() >= MANY_CHANGES;
     let of_deaths = world.get_resource::<ReachOfDeaths>().map(|reach| reach.0);
     let fetch = |prefetcher: &mut Prefetcher, world: &World, coming: &[Entity]| {

@@ -37,7 +37,7 @@ fn add_recurring<const TYPE: usize>(
     );
 }
 
-fn recurring(
+pub fn recurring(
     entities: usize,
     delay: impl Fn(&mut Stream) -> f64 + Send + Sync + 'static,
 ) -> Simulation {
@@ -46,11 +46,11 @@ fn recurring(
     sim
 }
 
-fn exponential(stream: &mut Stream) -> f64 {
+pub fn exponential(stream: &mut Stream) -> f64 {
     stream.exponential(1.0)
 }
 
-fn fire(sim: &mut Simulation, events: u64) -> Result<u64> {
+pub fn fire(sim: &mut Simulation, events: u64) -> Result<u64> {
     let limit = Limit {
         time: None,
         events: Some(events),
@@ -59,14 +59,19 @@ fn fire(sim: &mut Simulation, events: u64) -> Result<u64> {
     Ok(events)
 }
 
-/// The ns per event once warm, after checking that every event reached its counter.
+/// The ns per event once warm.
 fn time_warm(sim: &mut Simulation, hold: &Hold) -> Result<f64> {
     fire(sim, hold.warm_up_events)?;
     let ns = time(|| fire(sim, events_to_time(hold)))?;
+    check_counts(sim);
+    Ok(ns)
+}
+
+/// Every event has reached its counter.
+pub fn check_counts(sim: &mut Simulation) {
     let mut counts = sim.world_mut().query::<&Count>();
     let counted: u64 = counts.iter(sim.world()).map(|count| count.0).sum();
     assert_eq!(counted, sim.events().fired);
-    Ok(ns)
 }
 
 /// Each entity's event is of one of 20 types.

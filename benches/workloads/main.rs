@@ -5,6 +5,7 @@ mod hold;
 mod line;
 #[cfg(feature = "tables")]
 mod population;
+mod scale;
 #[path = "../peers/src/spec.rs"]
 mod spec;
 mod sweep;
@@ -29,6 +30,8 @@ fn main() -> Result {
         "mm1" => line::single()?,
         "tandem" => line::tandem()?,
         "sweep" => sweep::run()?,
+        "many_agents" => scale::many_agents()?,
+        "many_events" => scale::many_events()?,
         #[cfg(feature = "tables")]
         "align" => population::align()?,
         #[cfg(feature = "tables")]

@@ -104,11 +104,10 @@ fn start<C: Subcommand>(
     let command = match Arguments::try_parse_from(&arguments) {
         Ok(parsed) => parsed.command,
         Err(error) => {
-            _ = error.print();
-            return if error.use_stderr() {
-                Exit::BAD_INPUT
-            } else {
-                0
+            return match (error.print(), error.use_stderr()) {
+                (_, true) => Exit::BAD_INPUT,
+                (Ok(()), false) => 0,
+                (Err(error), false) => Exit::failed(format_args!("cannot print: {error}")).report(),
             };
         }
     };

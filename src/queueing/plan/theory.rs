@@ -114,7 +114,8 @@ fn note_overloads(plan: &Plan, flows: &Flows, work: &[f64], setup: &mut Setup) {
             ));
         } else if is_over(load) && station.mean_servers() > 0.0 {
             setup.note(format_args!(
-                "station `{name}` is offered a load of {load:.2}, so {effect}"
+                "station `{name}` is offered a load of {}, so {effect}",
+                shown(load)
             ));
         }
         for need in &station.needs {
@@ -125,9 +126,17 @@ fn note_overloads(plan: &Plan, flows: &Flows, work: &[f64], setup: &mut Setup) {
         let load = demand[index] / f64::from(plan.pools[index].units);
         if is_over(load) {
             setup.note(format_args!(
-                "pool `{name}` is offered a load of {load:.2}, so it cannot serve all who come"
+                "pool `{name}` is offered a load of {}, so it cannot serve all who come",
+                shown(load)
             ));
         }
+    }
+}
+
+fn shown(load: f64) -> String {
+    match load < 1e6 {
+        true => format!("{load:.2}"),
+        false => format!("{load:.1e}"),
     }
 }
 

@@ -304,6 +304,7 @@ impl<M: Model + DeserializeOwned> Experiment<M> {
         document: &Document,
     ) -> Result<(Prepared<M>, Vec<String>, IndexMap<String, f64>)> {
         guarded(|| {
+            let (scenario, paths) = document.scenario_and_paths()?;
             let Scenario::<M> {
                 seed,
                 start,
@@ -311,7 +312,7 @@ impl<M: Model + DeserializeOwned> Experiment<M> {
                 until,
                 mut model,
                 ..
-            } = document.scenario()?;
+            } = scenario;
             let mut setup = self.setup();
             setup.start = start.into();
             setup.warm_up = warm_up.or(self.found_warm_up).map(Time::from);
@@ -322,6 +323,7 @@ impl<M: Model + DeserializeOwned> Experiment<M> {
                 Some(invalid) => document.explain(invalid.clone()).into(),
                 None => ExperimentError::BadInput(message(&error)),
             })?;
+            paths.iter().for_each(|path| setup.presume_input(path));
             let Setup {
                 start,
                 warm_up,

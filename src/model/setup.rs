@@ -40,8 +40,25 @@ impl Setup {
     }
 
     /// Declares an input file, so that stored results record which version of it they came from.
+    ///
+    /// A file that the scenario names by a [`DataPath`](super::DataPath) counts without this. So
+    /// do the files directly in a folder that it names, unless one within it is declared.
     pub fn input(&mut self, path: impl AsRef<Path>) {
         self.inputs.insert(path.as_ref().to_owned());
+    }
+
+    /// Takes a path among the parameters for an input, so that a model which declares nothing is
+    /// never answered with the results of older data.
+    #[cfg(feature = "cli")]
+    pub(crate) fn presume_input(&mut self, path: &Path) {
+        let next = self.inputs.range(path.to_owned()..).next();
+        if next.is_some_and(|input| input.starts_with(path)) {
+            return;
+        }
+        let within = path.read_dir().into_iter().flatten().flatten();
+        let shown = within.filter(|it| !it.file_name().as_encoded_bytes().starts_with(b"."));
+        let all = shown.map(|it| it.path()).chain([path.to_owned()]);
+        self.inputs.extend(all.filter(|it| it.is_file()));
     }
 
     /// Loads something once for all the scenarios of an experiment. `key` must tell apart all
@@ -79,7 +96,7 @@ impl Setup {
         &self.theory
     }
 
-    /// All that was given to [`input`](Self::input).
+    /// The input files: see [`input`](Self::input).
     pub fn inputs(&self) -> &BTreeSet<PathBuf> {
         &self.inputs
     }

@@ -31,7 +31,7 @@ mod tree;
 
 use std::fs::File;
 use std::io::Read;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use serde::Deserialize;
@@ -41,6 +41,7 @@ pub use self::design::{BASELINE, Goal};
 use self::design::{Change, Design};
 pub use self::diagnostic::ScenarioError;
 use self::diagnostic::{Fault, Place, Source};
+use self::reader::Settled;
 use self::tree::{Node, Spellings, Value};
 use super::Invalid;
 
@@ -141,6 +142,14 @@ impl Document {
         Ok(self.read()?.0)
     }
 
+    /// As [`scenario`](Self::scenario), with every [`DataPath`](super::DataPath) in it.
+    pub(crate) fn scenario_and_paths<M: DeserializeOwned>(
+        &self,
+    ) -> Result<(Scenario<M>, Vec<PathBuf>), ScenarioError> {
+        let (scenario, settled) = self.read()?;
+        Ok((scenario, settled.paths))
+    }
+
     /// Prints the document, overrides included, as RON that reads back as the same scenario.
     ///
     /// Each [`DataPath`](super::DataPath) is made absolute, so the text may be saved anywhere.
@@ -155,7 +164,7 @@ impl Document {
     ) -> Result<String, ScenarioError> {
         let mut spellings = Spellings::default();
         for case in cases {
-            spellings.extend(case.read::<M>()?.1);
+            spellings.extend(case.read::<M>()?.1.spellings);
         }
         Ok(self.root.to_ron(&spellings) + "\n")
     }
@@ -196,10 +205,10 @@ impl Document {
         }
     }
 
-    fn read<M: DeserializeOwned>(&self) -> Result<(Scenario<M>, Spellings), Fault> {
-        let (scenario, spellings) = reader::read(&design::strip(&self.root)?)?;
+    fn read<M: DeserializeOwned>(&self) -> Result<(Scenario<M>, Settled), Fault> {
+        let (scenario, settled) = reader::read(&design::strip(&self.root)?)?;
         self.check(&scenario)?;
-        Ok((scenario, spellings))
+        Ok((scenario, settled))
     }
 
     fn check<M>(&self, scenario: &Scenario<M>) -> Result<(), Fault> {

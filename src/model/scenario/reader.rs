@@ -6,6 +6,7 @@
 use std::cell::RefCell;
 use std::fmt::Display;
 use std::marker::PhantomData;
+use std::path::PathBuf;
 
 use serde::de::value::StrDeserializer;
 use serde::de::{DeserializeOwned, DeserializeSeed, Deserializer, Expected, Visitor};
@@ -24,12 +25,21 @@ const EXACT: f64 = (1u64 << f64::MANTISSA_DIGITS) as f64;
 /// What one reading of a tree notes on the side.
 #[derive(Default)]
 pub(super) struct Notes<'a> {
-    pub spellings: RefCell<Spellings>,
+    settled: RefCell<Settled>,
     pub buffered: Buffered<'a>,
 }
 
-/// Reads a whole tree, and says how to print those nodes whose meaning the types settled.
-pub(super) fn read<T: DeserializeOwned>(root: &Node) -> Result<(T, Spellings), Fault> {
+/// What only the types could tell about a tree.
+#[derive(Default)]
+pub(super) struct Settled {
+    /// How to print the nodes whose meaning they settled.
+    pub spellings: Spellings,
+    /// Every [`DataPath`].
+    pub paths: Vec<PathBuf>,
+}
+
+/// Reads a whole tree.
+pub(super) fn read<T: DeserializeOwned>(root: &Node) -> Result<(T, Settled), Fault> {
     let notes = Notes::default();
     let value = Reader::new(root, &notes).read(PhantomData)?;
     notes.buffered.refuse_unused(|buffered| {
@@ -39,7 +49,7 @@ pub(super) fn read<T: DeserializeOwned>(root: &Node) -> Result<(T, Spellings), F
         };
         Reader::new(root, &notes).read(PhantomData::<T>).is_ok()
     })?;
-    Ok((value, notes.spellings.take()))
+    Ok((value, notes.settled.take()))
 }
 
 #[derive(Clone, Copy)]
@@ -199,10 +209,8 @@ impl<'r, 'a> Reader<'r, 'a> {
     }
 
     fn spell(self, text: &str) {
-        self.notes
-            .spellings
-            .borrow_mut()
-            .insert(self.node.identity(), text.to_owned());
+        let spellings = &mut self.notes.settled.borrow_mut().spellings;
+        spellings.insert(self.node.identity(), text.to_owned());
     }
 
     fn path<'de, V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Fault> {
@@ -225,6 +233,7 @@ impl<'r, 'a> Reader<'r, 'a> {
                 .unwrap_or(&path)
                 .to_string_lossy(),
         );
+        self.notes.settled.borrow_mut().paths.push(path.clone());
         match path.to_str() {
             Some(path) => visitor.visit_str(path),
             None => Err(Fault::new(

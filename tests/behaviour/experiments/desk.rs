@@ -23,6 +23,8 @@ pub struct Desk {
     backlog: u32,
     /// A file whose one number is added to every service.
     extra: Option<DataPath>,
+    /// A file or folder that it does not declare.
+    data: Option<DataPath>,
     /// The chance that a replication has its `fault`.
     risk: f64,
     fault: Fault,
@@ -56,6 +58,7 @@ impl Default for Desk {
             servers: 1,
             backlog: 0,
             extra: None,
+            data: None,
             risk: 0.0,
             fault: Fault::Error,
             closes: None,

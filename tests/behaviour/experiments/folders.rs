@@ -168,6 +168,34 @@ fn another_experiments_folder_is_refused_and_left_alone() {
 }
 
 #[test]
+fn an_input_counts_even_if_the_model_does_not_declare_it() {
+    let inputs = tempdir().unwrap();
+    let folder = inputs.path();
+    let [rates, extra] = ["rates.csv", "extra.txt"].map(|name| folder.join(name));
+    fs::write(&extra, "0.1").unwrap();
+    for (model, counts) in [
+        (format!("data: {rates:?}"), true),
+        (format!("data: {folder:?}"), true),
+        // The model has said which of the folder's files it reads.
+        (format!("data: {folder:?}, extra: {extra:?}"), false),
+    ] {
+        fs::write(&rates, "old").unwrap();
+        let keys = format!("until: 9, model: ({model})");
+        let out = stored(&keys);
+        fs::write(folder.join(".lock"), &model).unwrap();
+        into(out.path(), &keys).unwrap();
+        fs::write(&rates, "new").unwrap();
+        match counts {
+            true => assert_says(
+                into(out.path(), &keys).unwrap_err(),
+                "rates.csv has changed",
+            ),
+            false => _ = into(out.path(), &keys).unwrap(),
+        }
+    }
+}
+
+#[test]
 fn a_failed_run_leaves_the_rest_and_no_summary() {
     let out = tempdir().unwrap();
     let keys = "replications: 30, until: 9, model: (risk: 0.3)";

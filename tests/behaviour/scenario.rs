@@ -249,6 +249,38 @@ error: model: unknown key `titel`
 }
 
 #[test]
+fn a_newcomers_override_gets_its_remedy() {
+    for (set, remedy) in [
+        ("stations.front.servers=2", "`model.stations`"),
+        ("model.stations.front.service.mean=1/6", "0.166667"),
+        ("model.stations.front.service=Sequence([1 / 6])", "0.166667"),
+        ("model.stations.front=data/people.csv", "(file: "),
+    ] {
+        refused(read::<Network>(NETWORK, &[set]), &[remedy]);
+    }
+}
+
+#[test]
+fn the_refusal_of_a_part_is_shown_in_the_one_field_that_has_its_keys() {
+    let explain = |model: &str| {
+        let invalid = evenfall::model::Invalid::new(["stations", "a", "servers"], "none", "");
+        let document = document(&format!("(model: ({model}))"), &[]).unwrap();
+        Err::<(), _>(document.explain(invalid))
+    };
+    let part = r#"(stations: {"a": (servers: 0)})"#;
+    refused(
+        explain(&format!("shop: (stations: {{}}),\nclinic: {part}")),
+        &["model.clinic.stations.a.servers: none", "a.ron:2:"],
+    );
+    for model in [
+        format!("x: {part}, y: {part}"),
+        format!("stations: {{}}, y: {part}"),
+    ] {
+        refused(explain(&model), &["model.stations.a.servers: none"]);
+    }
+}
+
+#[test]
 fn mistakes_in_a_file_are_named() {
     let cases: &[(&str, &str, &[&str])] = &[
         ("until", "untill", &["a.ron:3:5", "did you mean `until`?"]),

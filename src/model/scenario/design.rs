@@ -199,12 +199,17 @@ fn is_auto(warm_up: &Node) -> bool {
 
 /// The tree of one [`Scenario`]: the file without the keys that are read here.
 pub(super) fn strip(root: &Node) -> Result<Node, Fault> {
-    let mut root = root.clone();
+    let (model, mut root) = (root.child("model"), root.clone());
     if let Value::Fields(entries) | Value::Map(entries) = &mut root.value {
         let known = || SETTINGS.iter().chain(&KEYS);
         let mut keys = entries.iter().map(|(key, _)| key);
         if let Some(key) = keys.find(|key| !known().any(|known| *known == key.label())) {
-            return Err(Fault::unknown("key", &key.label(), known()).at(&key.place));
+            let name = key.label();
+            let fault = Fault::unknown("key", &name, known()).at(&key.place);
+            return Err(match model.and_then(|model| model.child(&name)) {
+                Some(_) => fault.advising(format_args!("the model's is `model.{name}`")),
+                None => fault,
+            });
         }
         Arc::make_mut(entries).retain(|(key, value)| match &*key.label() {
             "warm_up" => !is_auto(value),

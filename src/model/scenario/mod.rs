@@ -190,7 +190,23 @@ impl Document {
 
     /// Shows a model's own refusal at the deepest place on its path that the document has.
     pub fn explain(&self, invalid: Invalid) -> ScenarioError {
-        self.refuse(invalid.within(["model"]))
+        let field = self.field_that_holds(invalid.path());
+        self.refuse(invalid.within(field).within(["model"]))
+    }
+
+    /// The one field of the model at which `path` starts, if it does not start at the model: a
+    /// part such as a network knows only its own keys.
+    fn field_that_holds(&self, path: &[String]) -> Option<String> {
+        let (model, [first, second, ..]) = (self.root.child("model")?, path) else {
+            return None;
+        };
+        let holds = |part: &Node| {
+            part.child(first)
+                .is_some_and(|it| it.child(second).is_some())
+        };
+        let mut fields = model.entries().iter().filter(|(_, part)| holds(part));
+        let (key, _) = fields.next()?;
+        (model.child(first).is_none() && fields.next().is_none()).then(|| key.label().into())
     }
 
     /// As [`explain`](Self::explain), for a path from the top of the file.

@@ -131,6 +131,16 @@ impl<'a> Cursor<'a> {
         {
             return comma_in_number().at(&self.place(whole.len()..whole.len() + 1));
         }
+        // `ron` takes a slash for the start of a comment, and stops after the next character.
+        if let ron::Error::UnexpectedChar(next) = error
+            && let Some(before) = self.text[..offset].strip_suffix(&format!("/{next}"))
+        {
+            let fault = match before.trim_end().ends_with(is_digit) {
+                true => Fault::new("a number cannot be a fraction", "write 1/6 as 0.166667"),
+                false => Fault::new("a bare path cannot stand here", UNQUOTED_PATH),
+            };
+            return fault.at(&self.place(before.len()..before.len() + 1));
+        }
         let unclosed = matches!(
             (open, rest.chars().next()),
             (_, None) | ("(", Some(']' | '}')) | ("[", Some(')' | '}')) | ("{", Some(')' | ']'))
@@ -181,6 +191,7 @@ impl<'a> Cursor<'a> {
     }
 }
 
+const UNQUOTED_PATH: &str = "put it in double quotes; a table is `(file: \"data/people.csv\")`";
 pub(super) const BACKSLASH: &str = "write a path with `/`, or double each backslash";
 pub(super) const NOT_TEXT: (&str, &str) = ("this is not UTF-8 text", "save the file as UTF-8");
 

@@ -1,6 +1,6 @@
-//! The points of a sweep: a grid of lists and ranges, or a Latin hypercube.
+//! The points of a sweep: a grid of lists and ranges, a list of points, or a Latin hypercube.
 
-use indexmap::IndexMap;
+use indexmap::{IndexMap, IndexSet};
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 
@@ -38,9 +38,10 @@ enum Side {
 
 /// The changes that make each point. There is at least one, and no two are alike.
 pub(super) fn points(node: &Node, seed: u64) -> Result<Vec<Vec<Change>>, Fault> {
-    let mut points = match node.name {
-        Some(_) => hypercube(node, Seed::new(seed))?,
-        None => grid(node)?,
+    let mut points = match (&node.name, &node.value) {
+        (Some(_), _) => hypercube(node, Seed::new(seed))?,
+        (None, Value::List(_)) => listed(node)?,
+        (None, _) => grid(node)?,
     };
     let mut seen = std::collections::BTreeSet::new();
     points.retain(|point| seen.insert(point.iter().map(Change::value).collect::<Vec<_>>()));
@@ -63,6 +64,33 @@ fn check_values(points: usize, parameters: usize, node: &Node) -> Result<(), Fau
         format!("a sweep may have {MAX_PARAMETERS} parameters, and {MAX_VALUES} values in all");
     let holds = parameters <= MAX_PARAMETERS && points * parameters <= MAX_VALUES;
     require(holds, node, &cause, "split the experiment")
+}
+
+/// Points that are written out. Each sets the parameters of the first, and takes their order.
+fn listed(node: &Node) -> Result<Vec<Vec<Change>>, Fault> {
+    read::<Vec<IndexMap<String, IgnoredAny>>>("sweep", node)?;
+    let points = node.items();
+    check_count(points.len() as f64, node)?;
+    let first = points[0].entries();
+    check_values(points.len(), first.len(), node)?;
+    let paths: IndexSet<_> = first.iter().map(|(key, _)| key.label()).collect();
+    let changes = |point: &Node| {
+        let place = |key: &Node| paths.get_index_of(&key.label());
+        let mut entries = point.entries().to_vec();
+        require(
+            entries.len() == paths.len() && entries.iter().all(|(key, _)| place(key).is_some()),
+            point,
+            "this point sets other parameters than the first",
+            "give every point the same paths, or use `scenarios`",
+        )?;
+        entries.sort_by_cached_key(|(key, _)| place(key));
+        let change = |(key, value)| {
+            let parameter = Parameter::new(&key, true)?;
+            Ok(Change { parameter, value })
+        };
+        entries.into_iter().map(change).collect()
+    };
+    points.iter().map(changes).collect()
 }
 
 /// Every combination, with the last parameter changing fastest.

@@ -96,6 +96,31 @@ fn a_grid_has_every_combination_and_ranges_hit_round_numbers() {
 }
 
 #[test]
+fn a_list_of_points_runs_those_of_the_grid_that_it_names() {
+    let keys = |sweep| format!("until: 9, model: (), sweep: {sweep}");
+    let grid = run(&keys(r#"{"model.servers": [1, 3], "model.gap": [1, 2]}"#));
+    let listed = run(&keys(
+        r#"[{"model.servers": 1, "model.gap": 2}, {"model.gap": 1, "model.servers": 3}]"#,
+    ));
+    assert_eq!(values(&listed, "model.servers"), [1.0, 3.0]);
+    for it in &listed.measures {
+        assert_eq!(it.mean, find(&grid.measures, &it.scenario, &it.name).mean);
+    }
+    for (sweep, why) in [
+        ("[]", "this has 0"),
+        ("[1, 2]", "expected a map"),
+        (
+            r#"[{"model.gap": 1}, {"model.service": 1}]"#,
+            "other parameters",
+        ),
+        (r#"[{"model.gap": 1}, {}]"#, "other parameters"),
+        (r#"[{"seed": 1}]"#, "cannot differ"),
+    ] {
+        assert_says(refusal(&keys(sweep)), why);
+    }
+}
+
+#[test]
 fn a_latin_hypercube_uses_each_part_of_each_range_once() {
     let summary = run(
         r#"until: 9, model: (), sweep: LatinHypercube(points: 20, ranges: {

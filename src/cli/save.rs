@@ -46,9 +46,17 @@ impl Save {
             experiment.save(self.at.into(), &self.out, &options)
         })?;
         let (at, out) = (self.at, self.out.display());
+        let first = experiment.cases().next().map(|case| &case.name);
+        let case = self
+            .input
+            .scenario
+            .as_ref()
+            .or(first)
+            .expect("there is a baseline");
         let plural = if count == 1 { "" } else { "s" };
         tell(format_args!(
-            "saved {count} replication{plural} at time {at} in {out}; `run --from` goes on from there"
+            "saved {count} replication{plural} of `{case}` at time {at} in {out}; `run --from` \
+             goes on from there"
         ));
         Ok(())
     }

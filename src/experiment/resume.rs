@@ -206,30 +206,33 @@ fn describe(folder: &Path) -> Result<Option<Description>> {
     }
 }
 
-/// Takes an empty folder, or one whose checkpoints came from the same.
+/// Takes a folder that is empty but for what a failed `save` leaves, or one whose checkpoints came
+/// from the same.
 fn claim(folder: &Path, new: &Description) -> Result {
     let other = |why| {
         refuse(format!(
-            "{} holds other checkpoints: {why}; choose another `--out`",
+            "{} holds other checkpoints: {why}; choose another `--out`, or delete this one",
             folder.display()
         ))
     };
     let failed = |error| ExperimentError::writing(folder, error);
     fs::create_dir_all(folder).map_err(failed)?;
+    let mut files = fs::read_dir(folder).map_err(failed)?.flatten();
+    let is_used = files.any(|file| {
+        let name = file.file_name();
+        name != DESCRIPTION && !name.to_string_lossy().starts_with(DRAFT.0)
+    });
     match describe(folder)? {
-        Some(old) if old.at != new.at => other(format!("they were saved at {}", old.at)),
-        Some(old) => old.manifest.difference(&new.manifest).map_or(Ok(()), other),
-        None => {
-            let mut files = fs::read_dir(folder).map_err(failed)?.flatten();
-            if files.any(|file| !file.file_name().to_string_lossy().starts_with(DRAFT.0)) {
-                return refuse(format!(
-                    "{} is not empty; choose another `--out`",
-                    folder.display()
-                ));
-            }
+        _ if !is_used => {
             let text = serde_json::to_string_pretty(new).expect("it is plain data");
             export::write(folder, DESCRIPTION, &(text + "\n"))
         }
+        Some(old) if old.at != new.at => other(format!("they were saved at {}", old.at)),
+        Some(old) => old.manifest.difference(&new.manifest).map_or(Ok(()), other),
+        None => refuse(format!(
+            "{} is not empty; choose another `--out`",
+            folder.display()
+        )),
     }
 }
 

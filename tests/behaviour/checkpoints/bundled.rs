@@ -151,6 +151,12 @@ fn checkpoints_are_never_mixed_overwritten_or_misapplied() {
         &format!("save demography {PEOPLE} --at 2012 --out late"),
     );
     assert_refused(over, &["Some(2)", "over by time 2012"]);
+    // That left no checkpoint, so the folder is still free.
+    evenfall(
+        folder,
+        &format!("save demography {PEOPLE} --at 2003 --out late"),
+    )
+    .unwrap();
 }
 
 #[test]

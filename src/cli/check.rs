@@ -42,14 +42,27 @@ impl Check {
             events: self.events,
             time: Duration::from_secs(self.seconds),
         };
-        let (mut printed, mut is_faulty) = (Ok(()), false);
+        let (mut printed, mut is_faulty, mut is_cut_short) = (Ok(()), false, false);
         experiment.check(&options, |checked| {
             is_faulty |= checked.is_fault();
+            is_cut_short |= matches!(
+                checked.verdict,
+                Verdict::Same {
+                    is_whole: false,
+                    ..
+                }
+            );
             if printed.is_ok() {
                 printed = print(&describe(&checked));
             }
         })?;
         printed?;
+        if is_cut_short {
+            print(
+                "\nOnly the beginning was checked. A step that first comes later, such as a yearly \
+                 one, was not:\nraise --events and --seconds, or make the model smaller with --set.\n",
+            )?;
+        }
         match is_faulty {
             true => Err(Exit::failed("the model has a fault: see above")),
             false => Ok(()),

@@ -178,6 +178,9 @@ fn check_reports_each_twin_of_each_scenario() {
         8,
         "{report}"
     );
+    assert!(!report.contains("Only the beginning"), "{report}");
+    let brief = evenfall(folder, "check user_server --events 9").unwrap();
+    assert!(brief.contains("Only the beginning"), "{brief}");
     let invalid = evenfall(folder, "check pension_reform --set model.scale=-1");
     assert_refused(invalid, &["Some(2)", "scale"]);
 }

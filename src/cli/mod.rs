@@ -23,9 +23,9 @@ mod save;
 mod trace;
 mod watch;
 
-use std::{ffi::OsString, panic, process::ExitCode};
+use std::{ffi::OsString, panic, path::Path, process::ExitCode};
 
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 use serde::de::DeserializeOwned;
 
 use self::console::Exit;
@@ -83,7 +83,16 @@ pub fn main<M: Model + DeserializeOwned>() -> ExitCode {
 pub fn main_with<M: Model + DeserializeOwned>(
     arguments: impl IntoIterator<Item: Into<OsString>>,
 ) -> u8 {
-    start(arguments, Command::execute::<M>)
+    let arguments: Vec<OsString> = arguments.into_iter().map(Into::into).collect();
+    let program = arguments.first().and_then(|it| Path::new(it).file_stem());
+    let parser = Arguments::<Command>::command()
+        .display_name(program.unwrap_or_default().to_string_lossy().into_owned())
+        .version(concat!(
+            "(built with evenfall ",
+            env!("CARGO_PKG_VERSION"),
+            ")"
+        ));
+    start(parser, arguments, Command::execute::<M>)
 }
 
 /// The `evenfall` program: [`main`], and `new`, whose starters no other model could run.
@@ -93,15 +102,17 @@ pub fn main_with_starters<M: Model + DeserializeOwned>() -> ExitCode {
         CommandOrNew::New(new) => new.execute(),
         CommandOrNew::Other(command) => command.execute::<M>(program),
     };
-    start(std::env::args_os(), execute).into()
+    let parser = Arguments::<CommandOrNew>::command();
+    start(parser, std::env::args_os().collect(), execute).into()
 }
 
 fn start<C: Subcommand>(
-    arguments: impl IntoIterator<Item: Into<OsString>>,
+    parser: clap::Command,
+    arguments: Vec<OsString>,
     execute: impl FnOnce(C, &str) -> Result<(), Exit>,
 ) -> u8 {
-    let arguments: Vec<OsString> = arguments.into_iter().map(Into::into).collect();
-    let command = match Arguments::try_parse_from(&arguments) {
+    let matches = parser.try_get_matches_from(&arguments);
+    let command = match matches.and_then(|it| Arguments::from_arg_matches(&it)) {
         Ok(parsed) => parsed.command,
         Err(error) => {
             return match (error.print(), error.use_stderr()) {

@@ -119,3 +119,12 @@ fn a_program_of_ones_own_has_no_starters() {
     assert_eq!(ran.status, 2);
     assert_says(ran.err, "unrecognized subcommand");
 }
+
+#[test]
+fn a_program_of_ones_own_gives_its_own_name_with_our_version() {
+    let version = env!("CARGO_PKG_VERSION");
+    let theirs = Study::new("").run("--version").out;
+    assert_eq!(theirs, format!("desk (built with evenfall {version})\n"));
+    let ours = Command::new(PROGRAM).arg("--version").output().unwrap();
+    assert_eq!(ours.stdout, format!("evenfall {version}\n").as_bytes());
+}

@@ -79,7 +79,10 @@ fn a_default_covers_only_its_own_key() {
     .unwrap();
     assert_eq!(women.get((Female, 70), 2000), Ok(0.0));
     assert_says(women.get((Female, 70), 2001), &["2001"]);
-    assert_says(women.get((Male, 70), 2000), &["give `sex` a rule"]);
+    assert_says(
+        women.get((Male, 70), 2000),
+        &["give `sex` an `Outside` rule"],
+    );
     let any_year = rates(RATES, Outside::Error, Outside::Value(1.0)).unwrap();
     assert_eq!(any_year.get((Male, 20), 2001), Ok(1.0));
     assert_says(any_year.get((Male, 70), 2001), &["age 70"]);

@@ -4,7 +4,7 @@ use super::{CivilState, Demography, Gender, Person, WorkState};
 use crate::{
     population::{
         IdColumns, Size, Survey, SurveyFiles,
-        lookup::{Groups, Key, Layout, Lookup, Outside},
+        lookup::{Groups, Key, Layout, Lookup, LookupError, Outside},
         regression::{Binary, Coefficients, Linear},
     },
     prelude::*,
@@ -101,15 +101,23 @@ impl Inputs {
         (self.survey.check(size)).map_err(|error| error.within(["scale"]))?;
         let rates = &self.rates;
         for year in model.years.first..=model.years.last {
+            let lacking = |error: LookupError| {
+                let (key, other_way) = match year == model.years.first {
+                    true => ("first", "begin in a year that the tables have".to_owned()),
+                    false => ("last", format!("end by {}", year - 1)),
+                };
+                let remedy = format!("add a column for each year, or {other_way}");
+                Invalid::new(["years", key], error.cause(), remedy)
+            };
             for table in [
                 &rates.female_death,
                 &rates.male_death,
                 &rates.birth,
                 &rates.divorce,
             ] {
-                table.column(year)?;
+                table.column(year).map_err(lacking)?;
             }
-            rates.work.column(year)?;
+            rates.work.column(year).map_err(lacking)?;
         }
         self.equations(None)?;
         let mut can_draw = self.marriage.has_covariance() || self.divorce.has_covariance();

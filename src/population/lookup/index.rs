@@ -225,7 +225,7 @@ impl Index {
             .map(|(axis, (_, value))| format!("{} {value}", axis.part.name))
             .collect();
         LookupError::new(format!(
-            "{table}: nothing for {}; extend the table, or give `{}` a rule for values outside it",
+            "{table}: nothing for {}; extend the table, or in Rust give `{}` an `Outside` rule",
             key.join(", "),
             axis.part.name
         ))

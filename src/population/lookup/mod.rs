@@ -57,6 +57,11 @@ impl LookupError {
     fn new(message: String) -> Self {
         Self(Box::new(message))
     }
+
+    /// The table and the key, without the remedy.
+    pub(crate) fn cause(&self) -> &str {
+        self.0.rsplit_once("; ").map_or(&self.0, |(cause, _)| cause)
+    }
 }
 
 /// A table of numbers with a row per key `K` and a column per `C`, such as a year or a category.

@@ -281,6 +281,8 @@ fn bad_parameters_and_tables_are_refused_before_the_run() {
         (&["scale=0"][..], ["scale", "above 0"]),
         (&["scale=1e9"], ["scale", "limit"]),
         (&["years.last=2061"], ["p_death_f.csv", "2061"]),
+        (&["years.last=2070"], ["years.last", "or end by 2060"]),
+        (&["years.first=1990"], ["years.first", "column 1990"]),
         (&["years.last=2000"], ["years", "2002 to 2000"]),
         (&["years.first=0"], ["years", "after 0"]),
         (&["panel=../all.csv"], ["panel", "plain file name"]),

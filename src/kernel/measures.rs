@@ -35,6 +35,15 @@ pub struct Measures {
     levels: Vec<Level>,
     counters: Vec<u64>,
     readings: IndexMap<String, Reading, rustc_hash::FxBuildHasher>,
+    /// For each of `readings`, the totals that resets have taken from it.
+    cleared: Vec<Totals>,
+}
+
+/// A measure's sum, and what a mean divides it by: a tally's count, or the clock for a level.
+#[derive(Clone, Copy, Default, Serialize, Deserialize)]
+pub(super) struct Totals {
+    sum: f64,
+    weight: f64,
 }
 
 impl Measures {
@@ -55,6 +64,7 @@ impl Measures {
     pub(super) fn add_level(&mut self, name: String, now: Time, value: f64) -> LevelId {
         let id = LevelId(append(&mut self.levels, Level::new(now.get(), value)));
         self.name(name, Reading::TimeAverage(id));
+        self.cleared[self.readings.len() - 1].weight = -now.get();
         id
     }
 
@@ -65,6 +75,14 @@ impl Measures {
     }
 
     pub(super) fn reset(&mut self, now: Time) {
+        for index in 0..self.cleared.len() {
+            let totals = self.totals(index, now);
+            self.cleared[index].sum = totals.sum;
+            // The clock is not reset.
+            if !matches!(self.readings[index], Reading::TimeAverage(_)) {
+                self.cleared[index].weight = totals.weight;
+            }
+        }
         self.tallies.iter_mut().for_each(Tally::reset);
         (self.levels.iter_mut()).for_each(|level| level.reset(now.get()));
         self.counters.fill(0);
@@ -91,12 +109,48 @@ impl Measures {
         })
     }
 
+    /// A reading's totals since it was added, whatever has been reset.
+    fn totals(&self, index: usize, now: Time) -> Totals {
+        let (sum, weight) = match self.readings[index] {
+            Reading::Mean(id) => (self[id].sum(), self[id].count() as f64),
+            Reading::Percentile(..) => (0.0, 0.0),
+            Reading::TimeAverage(id) => (self[id].area(now.get()), now.get()),
+            Reading::Count(id) => (self[id] as f64, 0.0),
+        };
+        let cleared = self.cleared[index];
+        Totals {
+            sum: cleared.sum + sum,
+            weight: cleared.weight + weight,
+        }
+    }
+
+    /// Gives each count and mean over the time since `before` was filled, and fills it anew.
+    pub(super) fn read_period(
+        &self,
+        now: Time,
+        before: &mut Vec<Totals>,
+        mut give: impl FnMut(&str, f64),
+    ) {
+        before.resize(self.readings.len(), Totals::default());
+        for (index, (name, reading)) in self.readings.iter().enumerate() {
+            let new = self.totals(index, now);
+            let old = std::mem::replace(&mut before[index], new);
+            let (sum, weight) = (new.sum - old.sum, new.weight - old.weight);
+            match reading {
+                Reading::Count(_) => give(name, sum),
+                _ if weight > 0.0 => give(name, sum / weight),
+                _ => {}
+            }
+        }
+    }
+
     fn name(&mut self, name: String, reading: Reading) {
         assert!(
             !self.readings.contains_key(&name),
             "two measures are named `{name}`"
         );
         self.readings.insert(name, reading);
+        self.cleared.push(Totals::default());
     }
 }
 

@@ -9,7 +9,7 @@ use crate::random::Moment;
 /// A point on the simulation's clock, in whatever unit the model chooses.
 ///
 /// The clock only ever reads finite times from 0 up. Spans of time are plain `f64`s: subtract two
-/// times to get one, add one to get a later time.
+/// times to get one, add or subtract one to get another time.
 #[derive(Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
 #[serde(transparent)]
 pub struct Time(pub(super) f64);
@@ -46,6 +46,15 @@ impl ops::Sub for Time {
     #[inline]
     fn sub(self, earlier: Self) -> f64 {
         self.0 - earlier.0
+    }
+}
+
+impl ops::Sub<f64> for Time {
+    type Output = Self;
+
+    #[inline]
+    fn sub(self, span: f64) -> Self {
+        Self(self.0 - span)
     }
 }
 

@@ -12,9 +12,10 @@ use bevy_ecs::{
 use indexmap::IndexMap;
 
 use super::{
-    Cause, MODEL, Measures, Order, Simulation, Time, When,
+    Cause, MODEL, Measures, Order, Saved, Simulation, Time, When,
     driver::Driver,
     handler::{Outcome, guarded},
+    measures::Totals,
     probe::Reach,
     shared::Shared,
 };
@@ -73,6 +74,16 @@ impl Watch<'_> {
         let when = when.order(when.order.unwrap_or(Order::JUST_BEFORE_AFTER_ALL));
         self.simulation.schedule(when, MODEL, Look { index, name });
         self
+    }
+
+    /// Makes a series of each counter, tally and level, under its name: the count or the mean since
+    /// the point before, or since the start. The end of a warm-up does not affect it.
+    pub fn per_period(&mut self, when: When) -> &mut Self {
+        fn per_period(mut record: Record, mut before: Saved<Vec<Totals>>) {
+            let Record { now, measures, .. } = record;
+            measures.read_period(now, &mut before, |name, value| record.value(name, value));
+        }
+        self.collect(when, per_period)
     }
 
     /// Runs an observer: a system that records nothing, but may print, draw or check.

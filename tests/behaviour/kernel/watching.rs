@@ -30,6 +30,26 @@ fn values(sim: &mut Simulation) -> Vec<Option<f64>> {
 }
 
 #[test]
+fn each_period_has_its_own_counts_and_means_whenever_the_warm_up_ends() {
+    for warm_up in [0, 5, 10, 25] {
+        let (mut sim, _) = one_job();
+        sim.at(4, MODEL, Work(0.0));
+        sim.end_warm_up_at(warm_up);
+        sim.watch().per_period(When::at(10).every(10));
+        sim.run_until(30).unwrap();
+        let series = |name| Vec::from_iter(sim.series(name).iter().map(|it| it.1));
+        assert_eq!(series("n"), [2.0, 0.0, 1.0]);
+        assert_eq!(series("busy"), [0.8, 1.0, 0.2]);
+        assert_eq!(series("value"), [0.5, -1.0]);
+    }
+    let mut sim = Simulation::starting_at(Seed::new(1), 2020);
+    sim.level("late", 3.0);
+    sim.watch().per_period(When::after(0).every(1));
+    sim.run_until(2021).unwrap();
+    assert_eq!(sim.series("late"), [(Time::from(2022) - 1.0, 3.0)]);
+}
+
+#[test]
 fn a_level_counts_up_to_the_end_and_reading_changes_nothing() {
     let (mut sim, _) = one_job();
     sim.run_until(10).unwrap();

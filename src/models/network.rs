@@ -3,9 +3,8 @@
 use serde::Deserialize;
 
 use crate::{
-    model::Outputs,
     prelude::*,
-    queueing::{self, Layout, Outcome, Place, Plan, Visit},
+    queueing::{Layout, Place, Plan},
 };
 
 /// The model `Network(...)`: a [`Layout`] run on its own.
@@ -29,25 +28,8 @@ impl Network {
     }
 }
 
-/// Gives the table its columns' types even if nobody is served.
-const ANY_VISIT: Visit = Visit {
-    customer: 0,
-    class: Some(""),
-    station: "",
-    outcome: Outcome::Served,
-    arrived: 0.0,
-    started: Some(0.0),
-    last_started: Some(0.0),
-    ended: Some(0.0),
-    left: 0.0,
-    interruptions: 0,
-};
-
 impl Model for Network {
     fn prepare(&mut self, setup: &mut Setup) -> Result {
-        if let Some(name) = &self.layout.visits {
-            Outputs::check_name(name).map_err(|invalid| invalid.within(["visits"]))?;
-        }
         let mut plan = self.layout.plan(setup)?;
         for link in plan.links() {
             let (kind, name) = match (&link.from, &link.to) {
@@ -70,25 +52,11 @@ impl Model for Network {
 
     fn build_objects(&self, sim: &mut Simulation) -> Result {
         let plan = self.plan().ok_or("call `prepare` on a `Network` first")?;
-        Plugin::build(plan, sim)?;
-        if let Some(name) = &self.layout.visits
-            && let Some(table) =
-                Outputs::table(sim.world(), name, |table| table.with_columns_of(&ANY_VISIT))?
-        {
-            queueing::record_visits(sim, move |visit| table.write(|rows| rows.write(visit)));
-        }
-        Ok(())
+        Plugin::build(plan, sim)
     }
 
     /// The plan has scheduled the first arrivals, shifts and failures with their entities.
     fn build_schedule(&self, _: &mut Simulation) -> Result {
-        Ok(())
-    }
-
-    fn build_watchers(&self, watch: &mut Watch) -> Result {
-        if let Some(gap) = self.layout.snapshots {
-            watch.collect(When::at(watch.now()).every(gap), queueing::snapshot);
-        }
         Ok(())
     }
 

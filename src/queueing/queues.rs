@@ -177,7 +177,8 @@ impl<'w, 's> Queues<'w, 's> {
     }
 }
 
-/// Hands each visit to `write` as it ends. An error from `write` ends the run.
+/// Hands each visit to `write` as it ends, in place of any table that the layout's `visits` names.
+/// An error from `write` ends the run.
 ///
 /// # Panics
 /// If the simulation has no network.

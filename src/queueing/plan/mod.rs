@@ -17,7 +17,7 @@ use petgraph::{algo::kosaraju_scc, graph::DiGraph};
 use self::routes::Resolver;
 pub use self::routes::{Link, Place};
 use super::{
-    Layout,
+    Layout, Outcome, Visit, record_visits,
     run::{
         self, Floor, FloorEntity, Step,
         arrivals::{self, SourceState},
@@ -27,10 +27,11 @@ use super::{
         station::{self, StationState},
         stats::Books,
     },
+    snapshot,
 };
 use crate::{
     kernel::{MODEL, Order, Plugin, Simulation, When},
-    model::{Invalid, Setup},
+    model::{Invalid, Outputs, Setup},
 };
 
 /// The most sets of statistics: stations times classes times periods.
@@ -52,6 +53,7 @@ pub struct Plan {
     books: Books,
     max_customers: u32,
     snapshots: Option<f64>,
+    visits: Option<String>,
     stands_alone: bool,
     stops_when_drained: bool,
 }
@@ -124,6 +126,7 @@ impl Layout {
             labels: Arc::new(labels),
             max_customers: self.max_customers,
             snapshots: self.snapshots,
+            visits: self.visits.clone(),
             stands_alone: false,
             stops_when_drained: false,
         };
@@ -149,6 +152,9 @@ impl Layout {
         )?;
         if let Some(gap) = self.snapshots {
             positive(gap, &["snapshots"])?;
+        }
+        if let Some(name) = &self.visits {
+            Outputs::check_name(name).within(&["visits"])?;
         }
         if let Some(periods) = &self.periods {
             positive(periods.length, &["periods", "length"])?;
@@ -294,6 +300,20 @@ impl Plan {
     }
 }
 
+/// Gives the table its columns' types even if nobody is served.
+const ANY_VISIT: Visit = Visit {
+    customer: 0,
+    class: Some(""),
+    station: "",
+    outcome: Outcome::Served,
+    arrived: 0.0,
+    started: Some(0.0),
+    last_started: Some(0.0),
+    ended: Some(0.0),
+    left: 0.0,
+    interruptions: 0,
+};
+
 impl Plugin for Plan {
     fn build(&self, sim: &mut Simulation) -> Result {
         if sim.world().contains_resource::<FloorEntity>() {
@@ -371,6 +391,15 @@ impl Plugin for Plan {
         sim.world_mut().add_observer(run::notice_despawn);
         sim.world_mut().add_observer(report::end_warm_up);
         sim.watch().measure(report::measure);
+        if let Some(gap) = self.snapshots {
+            sim.watch().collect(When::at(now).every(gap), snapshot);
+        }
+        if let Some(name) = &self.visits
+            && let Some(table) =
+                Outputs::table(sim.world(), name, |table| table.with_columns_of(&ANY_VISIT))?
+        {
+            record_visits(sim, move |visit| table.write(|rows| rows.write(visit)));
+        }
         Ok(())
     }
 }

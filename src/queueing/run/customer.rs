@@ -50,6 +50,8 @@ pub struct Left {
     pub customer: Customer,
     /// How its last visit ended.
     pub outcome: Outcome,
+    /// How long that visit waited until its service first began, or until it ended unserved.
+    pub wait: f64,
     /// How long it was in the network.
     pub time_in_system: f64,
 }

@@ -101,6 +101,7 @@ impl Engine<'_, '_, '_> {
         let Some(target) = handler.or(owner) else {
             return;
         };
+        let now = self.sim.now().get();
         let left = Left {
             customer: Customer {
                 number: Some(record.number),
@@ -109,7 +110,9 @@ impl Engine<'_, '_, '_> {
                 ..Customer::new(record.key.child(0.0, 0))
             },
             outcome,
-            time_in_system: self.sim.now().get() - record.entered,
+            // `min` passes over the NaN of a service that never began.
+            wait: record.started.min(now) - record.arrived,
+            time_in_system: now - record.entered,
         };
         self.sim.after(0.0, target, left);
     }

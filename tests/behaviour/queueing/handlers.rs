@@ -189,3 +189,37 @@ fn a_network_that_stands_alone_takes_no_customer_from_a_handler() {
     let error = sim.run().unwrap_err().to_string();
     assert!(error.contains("leave out `stand_alone`"), "{error}");
 }
+
+#[test]
+fn an_owner_hears_of_its_wait_and_the_layouts_snapshots_are_taken() {
+    #[derive(Resource, Default)]
+    struct Waits(Vec<(Outcome, f64)>);
+
+    use Outcome::*;
+    for (features, expected) in [
+        (
+            "",
+            &[(Served, 0.0), (Served, 3.0), (Served, 6.0), (Served, 9.0)],
+        ),
+        (
+            "room: 2, patience: Constant(5)",
+            &[(Lost, 0.0), (Served, 0.0), (Reneged, 5.0), (Served, 3.0)],
+        ),
+    ] {
+        let station = format!(r#""s": (service: Constant(4), {features})"#);
+        let mut sim = Simulation::new(Seed::new(1));
+        (sim.add_plugin(plan(&format!("snapshots: 2, stations: {{{station}}}")))).unwrap();
+        sim.insert_resource(Waits::default());
+        sim.add_handler(act);
+        sim.add_handler(|due: Due<Left>, mut waits: ResMut<Waits>| {
+            waits.0.push((due.event.outcome, due.event.wait));
+        });
+        for time in 0..4 {
+            let person = sim.spawn(());
+            sim.at(time, person, Act::Visit);
+        }
+        sim.run().unwrap();
+        assert_eq!(sim.world().resource::<Waits>().0, expected);
+        assert_eq!(sim.series("s.queue_length")[1], (2.into(), 2.0));
+    }
+}

@@ -2,6 +2,7 @@
 #![cfg(feature = "cli")]
 
 mod aligning;
+mod clinic;
 mod collecting;
 mod continuous;
 mod demography;

@@ -76,6 +76,8 @@ const BUSY: &str = "the driver is running: add systems and start runs from outsi
 
 /// The driver system: fires events until `limit`, a stop, a failure or the end of the list.
 pub fn drive(In(limit): In<Limit>, world: &mut World) -> Result<Ended, RunError> {
+    // `World::trigger` and `World::commands` only queue their commands.
+    world.flush();
     Driver::scope(world, |driver, world| match driver.probe.take() {
         None => driver.run(world, limit, &mut ()),
         Some(mut probe) => {
@@ -295,7 +297,8 @@ impl Driver {
             probe.begin(self, world, Job::Step(group.index, step, target));
             match &mut self.groups[group.index].members[step] {
                 Member::System(system) => {
-                    if let Outcome::Failed(cause) = guarded(|| system.run((), world)) {
+                    let run = || system.run((), world).map(|()| world.flush());
+                    if let Outcome::Failed(cause) = guarded(run) {
                         let step = system.name().shortname().to_string();
                         let event = match step == *group.name {
                             true => step,

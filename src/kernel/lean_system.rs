@@ -22,6 +22,7 @@ pub struct LeanSystem<F: SystemParamFunction<M>, M> {
     world: WorldId,
     access: Access,
     is_exclusive: bool,
+    reaches_world: bool,
     /// Whether anything is left to do once the function returns.
     leaves_work: bool,
     marker: PhantomData<fn() -> M>,
@@ -35,13 +36,18 @@ impl<F: SystemParamFunction<M, Out: IntoResult<()>>, M> LeanSystem<F, M> {
         let params = F::Param::init_state(world);
         let mut access = SystemAccess::default();
         F::Param::init_access(&params, &mut meta, &mut access, world);
+        let (is_exclusive, access) = (access.is_exclusive(), access.to_filtered_access_set());
+        let access = access.combined_access().clone();
+        // A `DeferredWorld` leaves its commands in the world's own queue.
+        let reaches_world = is_exclusive || access.has_write_all();
         Self {
             function,
             params,
             world: world.id(),
-            access: access.to_filtered_access_set().combined_access().clone(),
-            is_exclusive: access.is_exclusive(),
-            leaves_work: access.is_exclusive() || meta.has_deferred(),
+            access,
+            is_exclusive,
+            reaches_world,
+            leaves_work: reaches_world || meta.has_deferred(),
             meta,
             marker: PhantomData,
         }
@@ -118,9 +124,11 @@ impl<F: SystemParamFunction<M, Out: IntoResult<()>>, M> Running<'_, F, M> {
 
 #[inline(never)]
 fn finish<F: SystemParamFunction<M>, M>(system: &mut LeanSystem<F, M>, world: &mut World) {
+    if system.reaches_world {
+        world.flush();
+    }
     if system.is_exclusive {
         // Its own changes bear the world's tick, and must not look new to its next run.
-        world.flush();
         system.meta.set_last_run(world.increment_change_tick());
     }
     F::Param::apply(&mut system.params, &system.meta, world);

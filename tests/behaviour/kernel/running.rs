@@ -175,6 +175,24 @@ fn running_and_stepping_both_see_earlier_commands_and_each_change_once() {
     assert_eq!(sightings(step), expected);
 }
 
+/// Bevy leaves such commands in the world's own queue, until something happens to flush it.
+#[test]
+fn an_event_sees_commands_that_were_queued_through_the_world() {
+    #[derive(Clone, Debug)]
+    struct Add;
+    let add = |mut world: bevy_ecs::world::DeferredWorld| _ = world.commands().spawn(Count(0));
+    let mut sim = Simulation::new(Seed::new(1));
+    sim.add_handler(move |_: Due<Add>, world: bevy_ecs::world::DeferredWorld| add(world));
+    sim.at(1, MODEL, Add);
+    sim.schedule_group(When::at(2), add);
+    let count = |mut record: Record, all: Query<&Count>| record.value("all", all.count() as f64);
+    sim.watch().collect(When::at(0).every(1), count);
+    sim.world_mut().commands().spawn(Count(0));
+    sim.run_until(2).unwrap();
+    let counts: Vec<_> = sim.series("all").iter().map(|it| it.1).collect();
+    assert_eq!(counts, [1.0, 2.0, 3.0]);
+}
+
 #[test]
 fn two_simulations_share_a_thread() {
     let (mut a, mut b) = (logging(), logging());

@@ -193,7 +193,7 @@ fn given<'a>(node: &'a Node, key: &str) -> Option<&'a Node> {
         .filter(|node| node.name.as_deref() != Some("None"))
 }
 
-fn is_auto(warm_up: &Node) -> bool {
+pub(super) fn is_auto(warm_up: &Node) -> bool {
     warm_up.name.as_deref() == Some("Auto")
 }
 

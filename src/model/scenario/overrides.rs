@@ -8,7 +8,7 @@ use std::ops::Range;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use super::design::{Change, Parameter};
+use super::design::{Change, Parameter, is_auto};
 use super::diagnostic::{Fault, Place, Source};
 use super::syntax::{parse, skip_single, too_deep};
 use super::tree::{Entry, Node, Value};
@@ -47,7 +47,13 @@ pub(super) fn apply(root: &mut Node, assignment: &str) -> Result<(), Fault> {
 
 /// Makes a change that the file itself spells out.
 pub(super) fn graft(root: &mut Node, Change { parameter, value }: &Change) -> Result<(), Fault> {
-    let (slot, _) = reach(root, &path_of(parameter)?, 0)?;
+    let path = path_of(parameter)?;
+    if matches!(&path[..], [only] if only.name == "warm_up") && is_auto(value) {
+        let cause = "`Auto` finds one warm-up for all cases";
+        let remedy = "write `warm_up: Auto` at the top of the file, or give a time here";
+        return Err(Fault::new(cause, remedy).at(&value.place));
+    }
+    let (slot, _) = reach(root, &path, 0)?;
     let is_set = slot.place.source.name == SET && !slot.place.shares_source(&parameter.place);
     if parameter.varied && is_set {
         let cause = format!(

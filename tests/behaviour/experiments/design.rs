@@ -224,6 +224,14 @@ fn a_faulty_design_is_refused_at_its_line() {
             "`seed` cannot differ",
         ),
         (
+            r#"scenarios: {"a": (set: {"warm_up": Auto})}"#,
+            "`Auto` finds one warm-up for all",
+        ),
+        (
+            r#"sweep: {"warm_up": [1, Auto]}"#,
+            "`Auto` finds one warm-up for all",
+        ),
+        (
             r#"scenarios: {"a": (set: {"model..gap": 2})}"#,
             "not a path",
         ),

@@ -90,7 +90,7 @@ impl<P, H> Survey<P, H> {
     /// divided by the expected number of copies, so weighted totals stay the survey's.
     ///
     /// A link to another household leads to the copy with the same number, if there is one. Spawn
-    /// any other agents afterwards, so that their ids are free.
+    /// any other agents afterwards, since an id that is in use is an error.
     pub fn spawn<B: Bundle<Effect: NoBundleEffect>>(
         &self,
         sim: &mut Simulation,
@@ -119,6 +119,34 @@ impl<P, H> Survey<P, H> {
         Ok(())
     }
 
+    /// Two with one id would share their draws, and their order would be that of storage.
+    fn refuse_ids_in_use(&self, world: &mut World, size: Size) -> Result {
+        let stride = size.ids_per_row();
+        let is_copy =
+            |id: u64, unit: usize| ((id % stride) as f64) < size.copies(&self.units[unit]);
+        let is_person = |&id: &u64| {
+            let found = self.people.binary_search_by_key(&(id / stride), |it| it.id);
+            found.is_ok_and(|place| is_copy(id, self.people[place].unit as usize))
+        };
+        let is_household = |&id: &u64| {
+            let found = self.units.binary_search_by_key(&(id / stride), |it| it.id);
+            self.has_households && found.is_ok_and(|place| is_copy(id, place))
+        };
+        let mut agents = world.query::<&Agent>();
+        let agents = agents.iter(world).map(|agent| agent.id().0);
+        let households = world.get_resource().into_iter().flat_map(Households::iter);
+        let households = households.map(|(_, household)| household.id());
+        let taken = (agents.filter(is_person).min().map(|id| ("agent", id)))
+            .or_else(|| Some(("household", households.filter(is_household).min()?)));
+        taken.map_or(Ok(()), |(kind, id)| {
+            let remedy = "spawn the others afterwards, or give the survey other ids";
+            Err(
+                format!("{kind} {id} exists already, but the survey needs that id; {remedy}")
+                    .into(),
+            )
+        })
+    }
+
     fn spawn_people<B: Bundle<Effect: NoBundleEffect>>(
         &self,
         sim: &mut Simulation,
@@ -126,6 +154,7 @@ impl<P, H> Survey<P, H> {
         mut person: impl FnMut(&Agent, &P, f64) -> B,
     ) -> Result<Copies<Home>> {
         self.check(size)?;
+        self.refuse_ids_in_use(sim.world_mut(), size)?;
         let (stride, sample) = (size.ids_per_row(), sim.stream("survey.sample").occasion(0));
         let copies_of = |unit: &Unit<H>| {
             let copies = size.copies(unit);

@@ -60,6 +60,23 @@ fn spawn(survey: &Survey<Row>, size: Size) -> Vec<Spawned> {
 const FAMILY: &str = "9,4,,7,5,3\n7,4,2,-1,34,2\n2,4,7,,36,1\n3,1,,7,19,1\n";
 
 #[test]
+fn an_id_that_is_in_use_is_refused() {
+    let (people, twice) = (read(FAMILY, |it| it).unwrap(), Size::Times(2.0));
+    let after = |others: u64| {
+        let mut sim = Simulation::new(Seed::new(1));
+        (0..others).for_each(|_| _ = sim.spawn(()));
+        people.spawn(&mut sim, twice, |_, _, _| ()).map(|()| sim)
+    };
+    assert_says(after(5).err().unwrap(), &["agent 4 ", "afterwards"]);
+
+    let mut sim = after(4).unwrap();
+    let more = |rows| read(rows, |it| it).unwrap();
+    let mut add = |rows| more(rows).spawn(&mut sim, twice, |_, _, _| ());
+    assert_says(add("5,4,,,30,1\n").unwrap_err(), &["household 8 "]);
+    add("5,2,,,30,1\n").unwrap();
+}
+
+#[test]
 fn ids_become_links() {
     let expected = [
         (2, Some(4), Some(7), None, 36, 1.0),

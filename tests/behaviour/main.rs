@@ -7,6 +7,7 @@ mod cli;
 mod examples;
 mod experiments;
 mod kernel;
+mod layers;
 mod limits;
 mod lookup;
 mod manual;

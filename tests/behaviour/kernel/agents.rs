@@ -80,6 +80,22 @@ fn twins_have_their_own_ids_and_keys() {
 }
 
 #[test]
+fn a_child_can_be_given_its_first_event() {
+    let mut sim = super::logging();
+    sim.spawn(Family(0));
+    let birth = |mut sweep: Sweep, parent: Single<&Agent>| {
+        sweep.spawn_child_then(&parent, Unused, |world, child| {
+            Sim::of(world).after(2.0, child, super::Note("school"));
+        });
+    };
+    sim.schedule_group(When::at(1), birth);
+    sim.step().unwrap();
+    assert_eq!(sim.peek(1)[0].target.agent, Some(AgentId(1)));
+    sim.run().unwrap();
+    assert_eq!(super::log(&sim), [(3.0, "school")]);
+}
+
+#[test]
 fn a_birth_does_not_change_an_immigrants_draws() {
     let immigrant = |births: usize| {
         let mut sim = Simulation::new(Seed::new(1));

@@ -1,6 +1,8 @@
 //! Small things that several layers need.
 
 mod data_path;
+#[cfg(any(feature = "tables", feature = "checkpoints"))]
+pub mod draft;
 pub mod wording;
 
 pub use data_path::DataPath;

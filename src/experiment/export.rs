@@ -2,20 +2,10 @@
 //!
 //! Each appears whole or not at all. `results.json` comes last, so it marks a finished folder.
 
-use std::{
-    fs::File,
-    io::{self, Write},
-    path::Path,
-};
+use std::path::Path;
 
-use tempfile::NamedTempFile;
-
-use super::{
-    ExperimentError, Manifest, Plan, Summary,
-    error::Result,
-    store::{DRAFT, Store},
-};
-use crate::table::write::TableWriter;
+use super::{ExperimentError, Manifest, Plan, Summary, error::Result, store::Store};
+use crate::{base::draft::write_whole, table::write::TableWriter};
 
 pub(super) const RESULTS: &str = "results.json";
 pub(super) const TABLES: &str = "tables";
@@ -114,19 +104,7 @@ fn measures(folder: &Path, summary: &Summary) -> Result {
     Ok(table.finish()?)
 }
 
-/// A file that is deleted unless it is put in place. Unlike a temporary file, others may read it.
-pub(super) fn draft(folder: &Path) -> io::Result<NamedTempFile> {
-    let mut builder = tempfile::Builder::new();
-    (builder.prefix(DRAFT.0).suffix(DRAFT.1)).make_in(folder, |path| File::create_new(path))
-}
-
 pub(super) fn write(folder: &Path, name: &str, text: &str) -> Result {
     let path = folder.join(name);
-    let put_in_place = || {
-        let mut draft = draft(folder)?;
-        draft.as_file_mut().write_all(text.as_bytes())?;
-        draft.as_file().sync_all()?;
-        draft.persist(&path).map(drop).map_err(io::Error::from)
-    };
-    put_in_place().map_err(|error| ExperimentError::writing(&path, error))
+    write_whole(&path, text.as_bytes()).map_err(|error| ExperimentError::writing(&path, error))
 }

@@ -16,9 +16,9 @@ use super::{
     lanes::{Lane, Lanes},
     manifest::FORMAT,
     prepared::MAX_SLICE_EVENTS,
-    store::DRAFT,
 };
 use crate::{
+    base::draft::DRAFT,
     kernel::{Checkpoint, CheckpointError, Ended, Limit, Simulation, Time},
     model::{Invalid, Model},
 };

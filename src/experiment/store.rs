@@ -18,12 +18,13 @@ use super::{
     export::{FILES, REPORT, RESULTS, TABLES},
     manifest::FORMAT,
 };
-use crate::{kernel::Results, model::Figures};
+use crate::{
+    base::draft::{DRAFT, draft_of},
+    kernel::Results,
+    model::Figures,
+};
 
-const DATABASE: &str = "runs.sqlite";
-/// How `TableWriter` names a file that is not yet whole.
-pub(super) const DRAFT: (&str, &str) = (".evenfall-", ".part");
-
+pub(super) const DATABASE: &str = "runs.sqlite";
 const CHECKSUM_BYTES: usize = 8;
 
 const SCHEMA: &str = "
@@ -323,9 +324,7 @@ impl Store {
     pub fn close_in_order(self, manifest: &Manifest) -> Result {
         let (folder, path) = (self.folder.clone(), self.folder.join(DATABASE));
         let failed = |error| ExperimentError::writing(&path, error);
-        let draft = super::export::draft(&folder)
-            .map_err(failed)?
-            .into_temp_path();
+        let draft = draft_of(&path).map_err(failed)?.into_temp_path();
         let mut copy = Self::create(&folder, &draft)?;
         // Marked so that it is never given a log, which a finished folder must not need.
         copy.changed = true;

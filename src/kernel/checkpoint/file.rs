@@ -15,7 +15,7 @@ use std::{
     collections::BTreeMap,
     fmt,
     fs::File,
-    io::{self, Read, Write},
+    io::{self, Read},
     ops::Range,
     path::Path,
 };
@@ -23,7 +23,7 @@ use std::{
 use serde::{Deserialize, Serialize};
 
 use super::{CheckpointError, codec::hash, error::Result, events::Counts};
-use crate::kernel::Time;
+use crate::{base::draft::write_whole, kernel::Time};
 
 const MAGIC: &[u8; 12] = b"evenfall-sim";
 const VERSION: u32 = 1;
@@ -171,16 +171,7 @@ impl Checkpoint {
     /// Writes a file, which appears whole or not at all, in place of any of that name.
     pub fn write(&self, path: impl AsRef<Path>) -> Result {
         let path = path.as_ref();
-        let put_in_place = || {
-            let folder = path.parent().unwrap_or(Path::new(""));
-            let mut builder = tempfile::Builder::new();
-            let builder = builder.prefix(".evenfall-").suffix(".part");
-            let mut draft = builder.make_in(folder, |draft| File::create_new(draft))?;
-            draft.as_file_mut().write_all(&self.bytes)?;
-            draft.as_file().sync_all()?;
-            draft.persist(path).map(drop).map_err(io::Error::from)
-        };
-        put_in_place().map_err(at(path))
+        write_whole(path, &self.bytes).map_err(at(path))
     }
 
     pub(super) fn block(&self, block: &Block) -> Result<&[u8]> {

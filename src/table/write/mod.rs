@@ -15,7 +15,6 @@ mod row;
 #[cfg(feature = "sqlite")]
 mod sqlite;
 
-use std::fs::File;
 use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, PoisonError};
@@ -23,6 +22,7 @@ use std::sync::{Mutex, PoisonError};
 use serde::Serialize;
 use tempfile::NamedTempFile;
 
+use crate::base::draft::{draft_of, put_in_place};
 pub use batch::Value;
 use batch::{Batch, Column};
 pub use error::{WriteError, WriteProblem};
@@ -123,15 +123,11 @@ impl TableWriter {
     /// Completes the file and puts it in place, replacing any older one in a single step.
     pub fn finish(mut self) -> Result<(), WriteError> {
         self.attempt(Self::flush)?;
-        let put_in_place = || {
-            let format = self.format.into_inner();
-            let format = format.unwrap_or_else(PoisonError::into_inner);
-            format.finish(self.batch.columns())?;
-            self.draft.as_file().sync_all()?;
-            self.draft.persist(&self.path).map_err(io::Error::from)?;
-            Ok(())
-        };
-        put_in_place().map_err(|problem: WriteProblem| problem.at(&self.path))
+        let format = self.format.into_inner();
+        let format = format.unwrap_or_else(PoisonError::into_inner);
+        (format.finish(self.batch.columns()))
+            .and_then(|()| Ok(put_in_place(self.draft, &self.path)?))
+            .map_err(|problem| problem.at(&self.path))
     }
 
     fn attempt(
@@ -166,12 +162,7 @@ fn open(path: &Path) -> Result<(NamedTempFile, Box<dyn Format>), WriteProblem> {
     if path.is_dir() {
         return Err(io::Error::from(io::ErrorKind::IsADirectory).into());
     }
-    let folder = path.parent().unwrap_or(Path::new(""));
-    // Not `tempfile_in`, whose files only their owner can read.
-    let draft = tempfile::Builder::new()
-        .prefix(".evenfall-")
-        .suffix(".part")
-        .make_in(folder, |draft| File::create_new(draft))?;
+    let draft = draft_of(path)?;
     let file = draft.as_file().try_clone()?;
     let name = path.file_name().unwrap_or_default().to_string_lossy();
     let name = name.to_lowercase();

@@ -7,6 +7,13 @@ pub mod wording;
 
 pub use data_path::DataPath;
 
+/// What a caught panic said.
+pub fn panic_message(panic: &(dyn std::any::Any + Send)) -> &str {
+    (panic.downcast_ref::<String>().map(String::as_str))
+        .or(panic.downcast_ref::<&str>().copied())
+        .unwrap_or("(no message)")
+}
+
 /// Locks a mutex, poisoned or not: a panic fails its own run, and leaves no shared data half made.
 #[cfg(feature = "tables")]
 pub fn lock<T>(mutex: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {

@@ -29,7 +29,7 @@ use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 use serde::de::DeserializeOwned;
 
 use self::console::Exit;
-use crate::model::Model;
+use crate::{base::panic_message, model::Model};
 
 /// Runs discrete-event and microsimulation models from scenario files.
 #[derive(Parser)]
@@ -127,10 +127,14 @@ fn start<C: Subcommand>(
     }
     let program = arguments[0].to_string_lossy();
     let outcome = panic::catch_unwind(panic::AssertUnwindSafe(|| execute(command, &program)));
-    let panicked = |_| {
-        Err(Exit::failed(
-            "the program panicked; set RUST_BACKTRACE=full to see where",
-        ))
+    let panicked = |panic: Box<_>| {
+        let (message, remedy) = (
+            panic_message(&*panic),
+            "set RUST_BACKTRACE=full to see where",
+        );
+        Err(Exit::failed(format_args!(
+            "the program panicked: {message}; {remedy}"
+        )))
     };
     outcome
         .unwrap_or_else(panicked)

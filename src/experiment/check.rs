@@ -9,7 +9,7 @@ use std::time::{Duration, Instant};
 use serde::de::DeserializeOwned;
 
 use super::{
-    Experiment, ExperimentError, Selection,
+    Experiment, Selection,
     cases::Ready,
     error::{Result, guarded},
     twin::{Halt, Pair, Source, Twin},
@@ -100,12 +100,7 @@ impl<M: Model + DeserializeOwned> Experiment<M> {
     /// Runs each scenario briefly beside each [`Twin`], and tells `report` as each is done. An
     /// error means that a scenario failed with no twin to blame.
     pub fn check(&self, options: &CheckOptions, mut report: impl FnMut(Checked)) -> Result {
-        let replication = options.only.replication.unwrap_or(1);
-        if replication == 0 {
-            return Err(ExperimentError::BadInput(
-                "replications are numbered from 1".into(),
-            ));
-        }
+        let replication = options.only.first_replication()?;
         let scenarios = self.cases.iter().take(self.design.scenarios.len());
         let names: Vec<_> = match &options.only.scenario {
             Some(name) => vec![name],

@@ -10,6 +10,7 @@ use std::{
 use bevy_ecs::error::BevyError;
 
 use crate::{
+    base::panic_message,
     kernel::{Cause, RunError},
     model::scenario::ScenarioError,
     table::write::{WriteError, WriteProblem},
@@ -131,9 +132,7 @@ pub(super) fn message(error: &BevyError) -> String {
 pub(crate) fn guarded<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
     // Whatever the panic left half done is dropped with the run.
     catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|panic| {
-        let message = (panic.downcast_ref::<String>().map(String::as_str))
-            .or(panic.downcast_ref::<&str>().copied());
-        let message = message.unwrap_or("(no message)");
+        let message = panic_message(&*panic);
         Err(ExperimentError::Failed(format!(
             "the model panicked: {message}"
         )))

@@ -6,7 +6,7 @@ use indexmap::IndexMap;
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 
 use super::{
-    Experiment, Options, Shard,
+    Experiment, ExperimentError, Options, Shard,
     error::{Result, unreadable},
 };
 use crate::model::{
@@ -100,6 +100,18 @@ impl Case {
             .map(|(path, value)| format!("{path}={value}"))
             .collect();
         self.name = format!("{} ({})", self.scenario, values.join(", "));
+    }
+}
+
+impl Selection {
+    /// The one replication, or else the first.
+    pub(crate) fn first_replication(&self) -> Result<u32> {
+        match self.replication {
+            Some(0) => Err(ExperimentError::BadInput(
+                "replications are numbered from 1".into(),
+            )),
+            number => Ok(number.unwrap_or(1)),
+        }
     }
 }
 

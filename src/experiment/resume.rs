@@ -57,11 +57,8 @@ impl<M: Model + DeserializeOwned> Experiment<M> {
                 "cannot save at {at}: the run lasts from {start} {end}"
             ));
         }
-        let replications = match options.only.replication {
-            Some(0) => return refuse("replications are numbered from 1"),
-            Some(only) => only..=only,
-            None => 1..=self.replications,
-        };
+        let last = options.only.replication.unwrap_or(self.replications);
+        let replications = options.only.first_replication()?..=last;
         let mut manifest = Manifest::new(self, &Options::default())?;
         manifest.plan.only.scenario = Some(name.clone());
         claim(folder, &Description { at, manifest })?;

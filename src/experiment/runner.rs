@@ -138,9 +138,8 @@ impl<M: Model + DeserializeOwned> Experiment<M> {
             Some(name) => self.cases().any(|case| case.name == *name),
             None => only.replication.is_some(),
         };
-        let cause = if only.replication == Some(0) {
-            "replications are numbered from 1"
-        } else if shard.is_some() && out.is_none() {
+        only.first_replication()?;
+        let cause = if shard.is_some() && out.is_none() {
             "a shard is of no use unless it is kept; add `--out`"
         } else if shard.is_some() && (design.precision.is_some() || design.search.is_some()) {
             "`precision` and `search` decide what to run as they go, so they cannot be split into \

@@ -226,8 +226,6 @@ fn refused(error: RunSystemError) -> Outcome {
 
 #[cold]
 fn panicked(panic: Box<dyn Any + Send>) -> Outcome {
-    let message = (panic.downcast_ref::<String>().map(String::as_str))
-        .or(panic.downcast_ref::<&str>().copied())
-        .unwrap_or("(no message)");
+    let message = crate::base::panic_message(&*panic);
     Outcome::Failed(Box::new(Cause::Panicked(message.to_owned())))
 }

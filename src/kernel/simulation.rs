@@ -296,7 +296,8 @@ impl Simulation {
 
     /// As [`results`](Self::results), for a glance at a run that is to go on: a measure that fails
     /// because it is read too early does not fail the run.
-    pub fn results_so_far(&mut self) -> Result<Results, RunError> {
+    #[cfg(feature = "cli")]
+    pub(crate) fn results_so_far(&mut self) -> Result<Results, RunError> {
         let failure = self.owned.state_mut().agenda.failure.take();
         let results = self.results();
         self.owned.state_mut().agenda.failure = failure;

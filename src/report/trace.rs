@@ -4,7 +4,7 @@
 
 use std::{
     io::{self, BufWriter, Write},
-    sync::{Arc, Mutex, MutexGuard, PoisonError},
+    sync::{Arc, Mutex, MutexGuard},
     time::{Duration, Instant},
 };
 
@@ -12,7 +12,10 @@ use rustc_hash::FxHashMap;
 use serde::Serialize;
 use serde_json::json;
 
-use crate::kernel::{Part, Span};
+use crate::{
+    base::lock,
+    kernel::{Part, Span},
+};
 
 /// Of one name's slices, this many are kept each time that their number doubles.
 const KEPT_PER_DOUBLING: u64 = 1024;
@@ -81,7 +84,7 @@ impl Timeline {
     }
 
     fn writer(&self) -> MutexGuard<'_, Writer> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+        lock(&self.0)
     }
 }
 

@@ -44,12 +44,7 @@ impl<M: Model + DeserializeOwned> Run<M> {
         number: u64,
     ) -> Result<Self, ExperimentError> {
         experiment.find_warm_up()?;
-        let replication = only.replication.unwrap_or(1);
-        if replication == 0 {
-            return Err(ExperimentError::BadInput(
-                "replications are numbered from 1".into(),
-            ));
-        }
+        let replication = only.first_replication()?;
         let traces = [(); 2].map(|()| Arc::new(Mutex::new(Traces::new(MOST_SERIES))));
         let series = traces[0].clone();
         let (prepared, sim) =

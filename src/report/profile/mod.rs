@@ -65,11 +65,7 @@ impl RunProfile {
         which: &Selection,
         timeline: Option<&Timeline>,
     ) -> Result<(Self, Simulation), ExperimentError> {
-        let replication = which.replication.unwrap_or(1);
-        if replication == 0 {
-            let cause = "replications are numbered from 1";
-            return Err(ExperimentError::BadInput(cause.into()));
-        }
+        let replication = which.first_replication()?;
         let began = Instant::now();
         let experiment = load()?;
         let first = experiment.cases().next().map(|case| case.name.clone());

@@ -8,6 +8,8 @@ use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use super::{
     Experiment, ExperimentError, Options, Shard,
     error::{Result, unreadable},
+    export::FILES,
+    store::DATABASE,
 };
 use crate::model::{
     Model,
@@ -128,7 +130,9 @@ impl Manifest {
         experiment: &Experiment<M>,
         options: &Options,
     ) -> Result<Self> {
+        let out = (options.out.as_ref()).and_then(|out| out.canonicalize().ok());
         let inputs = (experiment.setup().inputs().iter())
+            .filter(|path| out.as_ref().is_none_or(|out| !is_result(path, out)))
             .map(|path| {
                 let full = std::path::absolute(path).map_err(|error| unreadable(path, error))?;
                 Ok((full.display().to_string(), hash(path)?))
@@ -196,11 +200,20 @@ impl Manifest {
     }
 }
 
+/// Whether a file is one that an experiment wrote to `out`, which may be its data's folder too.
+fn is_result(path: &Path, out: &Path) -> bool {
+    let name = path.file_name().unwrap_or_default().to_string_lossy();
+    (FILES.contains(&&*name) || name.starts_with(DATABASE))
+        && path.canonicalize().is_ok_and(|it| it.parent() == Some(out))
+}
+
+/// The hash of a file, followed by any log in which SQLite holds its latest changes.
 fn hash(path: &Path) -> Result<String> {
-    let mut hasher = blake3::Hasher::new();
-    let read = File::open(path).and_then(|file| hasher.update_reader(file));
-    Ok(read
-        .map_err(|error| unreadable(path, error))?
-        .finalize()
-        .to_string())
+    let (mut hasher, mut log) = (blake3::Hasher::new(), path.to_owned());
+    log.as_mut_os_string().push("-wal");
+    for path in [path].into_iter().chain(log.is_file().then_some(&*log)) {
+        let read = File::open(path).and_then(|file| hasher.update_reader(file).map(drop));
+        read.map_err(|error| unreadable(path, error))?;
+    }
+    Ok(hasher.finalize().to_string())
 }

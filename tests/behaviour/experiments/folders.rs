@@ -196,6 +196,28 @@ fn an_input_counts_even_if_the_model_does_not_declare_it() {
 }
 
 #[test]
+fn a_change_that_an_open_database_has_only_logged_counts() {
+    let data = tempdir().unwrap();
+    let path = data.path().join("rates.db");
+    let database = rusqlite::Connection::open(&path).unwrap();
+    let change = |sql| database.execute_batch(sql).unwrap();
+    change("PRAGMA journal_mode = WAL; CREATE TABLE rates (rate)");
+    let keys = format!("until: 9, model: (data: {path:?})");
+    let (out, before) = (stored(&keys), fs::read(&path).unwrap());
+    change("INSERT INTO rates VALUES (1)");
+    assert_eq!(fs::read(&path).unwrap(), before);
+    assert_says(into(out.path(), &keys).unwrap_err(), "rates.db has changed");
+}
+
+#[test]
+fn results_beside_the_data_are_no_inputs() {
+    let data = tempdir().unwrap();
+    let keys = format!("until: 9, model: (data: {:?})", data.path());
+    let first = into(data.path(), &keys).unwrap();
+    assert_eq!(into(data.path(), &keys).unwrap(), first);
+}
+
+#[test]
 fn a_failed_run_leaves_the_rest_and_no_summary() {
     let out = tempdir().unwrap();
     let keys = "replications: 30, until: 9, model: (risk: 0.3)";

@@ -27,7 +27,9 @@ use crate::kernel::{MODEL, Record, Sim, Simulation};
 /// struct FallsIll;
 ///
 /// fn fall_ill(due: Due<FallsIll>, mut queues: Queues, agents: Query<&Agent>) -> Result {
-///     let patient = Customer { owner: Some(due.target), ..Customer::new(agents.get(due.target)?) };
+///     // A key for each illness, or all of a person's visits would take equally long.
+///     let key = agents.get(due.target)?.key().child(queues.sim().now().get(), 0);
+///     let patient = Customer { owner: Some(due.target), ..Customer::new(key) };
 ///     queues.send(queues.station("doctor")?, patient)
 /// }
 ///

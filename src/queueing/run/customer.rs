@@ -15,7 +15,7 @@ use crate::{
 /// [`Left`].
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Customer {
-    /// What its draws are keyed by.
+    /// What its draws are keyed by. Equal keys draw equal times, so give each stay its own.
     pub key: Key,
     /// Its number in the records. If it has none, it gets the next on entering.
     pub number: Option<u64>,

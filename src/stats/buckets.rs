@@ -61,26 +61,20 @@ impl Buckets {
         {
             *count = raised;
         } else if !value.is_nan() {
-            side.add(bucket, 1);
+            side.add(bucket);
         }
     }
 
     pub fn merge(&mut self, other: &Self) {
         for (side, other) in self.0.iter_mut().zip(&other.0) {
-            other
-                .filled()
-                .for_each(|(bucket, count)| side.add(bucket, count));
+            side.merge(other);
         }
     }
 
     /// Each rounded value and its count, in rising order, given how many were recorded in all.
     pub fn rising(&self, total: u64) -> impl Iterator<Item = (f64, u64)> {
         let [positive, negative] = &self.0;
-        let stored: u64 = positive
-            .filled()
-            .chain(negative.filled())
-            .map(|(_, count)| count)
-            .sum();
+        let stored = positive.total() + negative.total();
         let size = |bucket: usize| f64::from_bits((bucket as u64) << DROPPED_BITS);
         (negative
             .filled()
@@ -96,18 +90,42 @@ impl Buckets {
 }
 
 impl Side {
+    /// Counts one value whose bucket is not yet covered, or is about to carry.
     #[cold]
-    fn add(&mut self, bucket: usize, count: u64) {
-        if bucket == 0 {
+    fn add(&mut self, bucket: usize) {
+        if bucket != 0 {
+            self.cover(bucket);
+            self.raise(bucket, 1);
+        }
+    }
+
+    #[inline(always)]
+    fn raise(&mut self, bucket: usize, by: u16) {
+        let (low, carries) = self.counts[bucket - self.first].overflowing_add(by);
+        self.counts[bucket - self.first] = low;
+        if carries {
+            *self.carried.entry(bucket).or_default() += 1 << u16::BITS;
+        }
+    }
+
+    /// Empty buckets are added too, which is quicker than telling them apart.
+    fn merge(&mut self, other: &Self) {
+        let Some(last) = other.counts.len().checked_sub(1) else {
             return;
+        };
+        self.cover(other.first);
+        self.cover(other.first + last);
+        for (&low, bucket) in other.counts.iter().zip(other.first..) {
+            self.raise(bucket, low);
         }
-        self.cover(bucket);
-        let low = &mut self.counts[bucket - self.first];
-        let total = u64::from(*low) + count;
-        *low = total as u16;
-        if total > u64::from(*low) {
-            *self.carried.entry(bucket).or_default() += total - u64::from(*low);
+        for (&bucket, count) in &other.carried {
+            *self.carried.entry(bucket).or_default() += count;
         }
+    }
+
+    fn total(&self) -> u64 {
+        let lows = self.counts.iter().map(|&low| u64::from(low));
+        lows.sum::<u64>() + self.carried.values().sum::<u64>()
     }
 
     fn cover(&mut self, bucket: usize) {

@@ -1,14 +1,18 @@
 //! Finds the stations that can [foresee](crate::queueing::run::foresight) their visits.
 
 use super::{Place, Plan};
-use crate::queueing::run::{foresight::Foresight, route::Router};
+use crate::queueing::run::{
+    foresight::Foresight,
+    route::{Exit, Router},
+};
 
 /// Where a station's customers come from.
 #[derive(Clone, Copy, PartialEq)]
 enum Feed {
     None,
     Station(usize),
-    Other,
+    Source,
+    Several,
 }
 
 impl Plan {
@@ -31,15 +35,24 @@ impl Plan {
         let mut feeds = vec![Feed::None; self.stations.len()];
         for link in &self.links {
             if let Some(to) = self.station_at(&link.to) {
-                let feed = (self.station_at(&link.from)).map_or(Feed::Other, Feed::Station);
+                let feed = (self.station_at(&link.from)).map_or(Feed::Source, Feed::Station);
                 let is_only = [Feed::None, feed].contains(&feeds[to]);
-                feeds[to] = if is_only { feed } else { Feed::Other };
+                feeds[to] = if is_only { feed } else { Feed::Several };
             }
         }
         for index in (0..feeds.len()).filter(|&index| foresees[index]) {
             let fed_in_order = matches!(feeds[index], Feed::Station(from)
                 if foresees[from] && self.stations[from].staff.on_duty == 1);
             self.stations[index].foresight = Some(Foresight::new(fed_in_order));
+        }
+        // Customers are numbered as they enter, so a source can lead only if there is no other.
+        if let [source] = &mut self.sources[..]
+            && let Router::To(Exit::Station(first)) = source.route
+            && source.is_simple()
+            && foresees[first as usize]
+            && feeds[first as usize] == Feed::Source
+        {
+            source.leads_to = Some(first);
         }
     }
 

@@ -16,6 +16,9 @@ use crate::{
     random::{Delay, Dist, Key, Law, Sampler, Stream},
 };
 
+/// How many customers a source that leads the clock brings in one event.
+const AHEAD: usize = 32;
+
 #[derive(Component, Clone, Debug, Serialize, Deserialize)]
 pub struct SourceState {
     pub name: String,
@@ -26,6 +29,8 @@ pub struct SourceState {
     pub class: u16,
     pub classes: Chances<u16>,
     pub route: Router,
+    /// The foreseeing station that it alone feeds, if it can bring customers ahead of the clock.
+    pub leads_to: Option<u32>,
     pub streams: Streams,
 }
 
@@ -59,6 +64,12 @@ impl Streams {
             next_id: first_id,
             next_key: Key::new(first_id),
         }
+    }
+
+    #[inline(always)]
+    fn next_key(&mut self) -> Key {
+        self.next_id = self.next_id.wrapping_add(1);
+        std::mem::replace(&mut self.next_key, Key::new(self.next_id))
     }
 }
 
@@ -145,47 +156,88 @@ impl SourceState {
 
     #[inline(always)]
     fn schedule_next(&mut self, sim: &mut Sim, entity: Entity) -> bool {
-        let now = sim.now().get();
-        // An exponential time ties with nothing, so it can do without the slower ordering.
-        let (time, may_tie) = match &mut self.timing {
-            _ if self.remaining == 0 => return false,
-            Timing::Gaps { gap, .. } => {
-                let time = now + self.streams.gaps.draw();
-                (time, !gap.is_exponential())
-            }
+        let next = self.time_after(sim.now().get());
+        next.inspect(|&time| self.schedule(sim, entity, time))
+            .is_some()
+    }
+
+    /// The time of the arrival that follows one at `last`.
+    #[inline(always)]
+    fn time_after(&mut self, last: f64) -> Option<f64> {
+        match &mut self.timing {
+            _ if self.remaining == 0 => None,
+            Timing::Gaps { .. } => Some(last + self.streams.gaps.draw()),
             Timing::Rates { curve, reached } => {
                 *reached += self.streams.gaps.draw();
-                match curve.time_of(*reached) {
-                    Some(time) => (time.max(now), false),
-                    None => return false,
-                }
+                curve.time_of(*reached).map(|time| time.max(last))
             }
-            Timing::Trace { rows, next } if *next < rows.len() => (rows[*next].time, true),
-            Timing::Trace { .. } | Timing::Population(_) => return false,
+            Timing::Trace { rows, next } => rows.get(*next).map(|row| row.time),
+            Timing::Population(_) => None,
+        }
+    }
+
+    #[inline(always)]
+    fn schedule(&self, sim: &mut Sim, entity: Entity, time: f64) {
+        // An exponential time ties with nothing, so it can do without the slower ordering.
+        let may_tie = match &self.timing {
+            Timing::Gaps { gap, .. } => !gap.is_exponential(),
+            timing => !matches!(timing, Timing::Rates { .. }),
         };
         if may_tie {
             sim.schedule(When::at(time).order(NEWCOMERS), entity, Step::Arrival);
         } else {
             sim.at(time, entity, Step::Arrival);
         }
-        true
+    }
+
+    /// Whether customers come one at a time, and need nothing but draws.
+    #[inline(always)]
+    pub fn is_simple(&self) -> bool {
+        matches!(self.timing, Timing::Gaps { .. } | Timing::Rates { .. }) && self.batch.is_none()
     }
 }
 
 impl Engine<'_, '_, '_> {
     #[inline(never)]
     pub(super) fn arrival(&mut self, source: &mut SourceState, entity: Entity) {
-        if let (Timing::Gaps { .. } | Timing::Rates { .. }, None) = (&source.timing, &source.batch)
-        {
+        if let Some(station) = source.leads_to {
+            return self.admit_ahead(source, entity, station);
+        } else if source.is_simple() {
             source.remaining -= 1;
             self.admit(source, None);
         } else {
             self.admit_group(source);
         }
         if !source.schedule_next(self.sim, entity) {
-            self.floor.open_sources -= 1;
-            self.floor.stop_if_drained(self.sim);
+            self.close_source();
         }
+    }
+
+    fn close_source(&mut self) {
+        self.floor.open_sources -= 1;
+        self.floor.stop_if_drained(self.sim);
+    }
+
+    /// Brings in the customer who is due and some who follow, which spares those their events.
+    #[inline(never)]
+    fn admit_ahead(&mut self, source: &mut SourceState, entity: Entity, station: u32) {
+        let (station, mut time) = (self.floor.stations[station as usize], self.sim.now().get());
+        for _ in 0..AHEAD {
+            source.remaining -= 1;
+            let Some(id) = self.enter(Customer::new(source.streams.next_key()), time) else {
+                return;
+            };
+            self.foresee(station, id, time);
+            match source.time_after(time) {
+                Some(next) => time = next,
+                None => return self.close_source(),
+            }
+            // Only those who have come by their time may count against the limit.
+            if self.floor.customers.len() >= self.floor.max_customers as usize {
+                break;
+            }
+        }
+        source.schedule(self.sim, entity, time);
     }
 
     #[inline(never)]
@@ -219,15 +271,15 @@ impl Engine<'_, '_, '_> {
     #[inline(always)]
     fn admit(&mut self, source: &mut SourceState, row: Option<&Traced>) -> bool {
         let streams = &mut source.streams;
-        streams.next_id = streams.next_id.wrapping_add(1);
-        let key = std::mem::replace(&mut streams.next_key, Key::new(streams.next_id));
+        let key = streams.next_key();
         let drawn = || (source.classes).pick(|| streams.classes.occasion(0).draws(key));
         let class = (row.and_then(|row| row.class).or_else(drawn)).unwrap_or(source.class);
-        let Some(id) = self.enter(Customer {
+        let customer = Customer {
             class,
             service: row.and_then(|row| row.service),
             ..Customer::new(key)
-        }) else {
+        };
+        let Some(id) = self.enter(customer, self.sim.now().get()) else {
             return false;
         };
         let way = (source.route).choose(class, || streams.routes.occasion(0).draws(key));

@@ -5,10 +5,10 @@ use std::ops::{Index, IndexMut};
 use bevy_ecs::entity::Entity;
 use serde::{Deserialize, Serialize};
 
-use super::{line::Rank, route::Exit};
+use super::{line::Rank, route::Exit, station::Streams};
 use crate::{
     kernel::EventHandle,
-    random::{Delay, Key, Stream},
+    random::{Delay, Key},
 };
 
 /// A customer outside the network: one to [send](crate::queueing::Queues::send), or one that has
@@ -219,9 +219,12 @@ impl Record {
     }
 
     #[inline(always)]
-    pub fn draw_service(&self, service: &mut Delay, stream: &Stream, interruptions: u32) -> f64 {
-        let occasion = u64::from(interruptions) << 32 | u64::from(self.services);
-        service.sample(&mut stream.occasion(occasion).draws(self.key))
+    pub fn draw_service(&self, service: &mut Delay, streams: &Streams, interruptions: u32) -> f64 {
+        let occasion = match u64::from(interruptions) << 32 | u64::from(self.services) {
+            0 => streams.first_service,
+            count => streams.services.occasion(count),
+        };
+        service.sample(&mut occasion.draws(self.key))
     }
 
     /// Names the occasion of a draw that is made afresh at each attempt to be served.

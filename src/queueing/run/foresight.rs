@@ -176,7 +176,7 @@ impl StationState {
         };
         let mut need = std::mem::replace(&mut record.need, f64::NAN);
         if need.is_nan() {
-            need = record.draw_service(service, &self.streams.services, 0);
+            need = record.draw_service(service, &self.streams, 0);
         }
         let started = foresight.start(self.staff.on_duty, arrived, need);
         foresight.longest_service = later(foresight.longest_service, need);
@@ -261,14 +261,25 @@ impl Floor {
         });
     }
 
-    /// The books with all that has happened by `now`, and how many have left but keep a record.
+    /// The books with all that has happened by `now`, and how many customers have a record but
+    /// have left or are yet to come.
     pub fn books_at(&self, now: f64) -> (Cow<'_, Books>, u64) {
-        let (mut books, mut gone) = (Cow::Borrowed(&self.books), 0);
+        let (mut books, mut absent) = (Cow::Borrowed(&self.books), self.entering(now.next_up()));
+        if absent > 0 {
+            books.to_mut().only().0.arrived -= absent;
+        }
         for leaver in self.leavers.items.iter().filter(|it| it.time <= now) {
             leaver.book(books.to_mut(), &self.customers);
-            gone += 1;
+            absent += 1;
         }
-        (books, gone)
+        (books, absent)
+    }
+
+    /// How many were brought in ahead of the clock, to enter at `time` or later. The books count
+    /// them as arrived.
+    pub fn entering(&self, time: f64) -> u64 {
+        let is_ahead = |it: &&Record| it.state == State::Foreseen && it.entered >= time;
+        self.customers.present().filter(is_ahead).count() as u64
     }
 
     /// When the last of the leavers leaves, or `now` if all have.
@@ -278,11 +289,11 @@ impl Floor {
 }
 
 impl Engine<'_, '_, '_> {
-    /// Takes a customer who comes to a foreseeing station as far as its way is known.
+    /// Takes a customer who comes to a foreseeing station at `time` as far as its way is known.
     #[inline(always)]
-    pub(super) fn foresee(&mut self, station: Entity, id: Id) {
+    pub(super) fn foresee(&mut self, station: Entity, id: Id, mut time: f64) {
         let (floor, now) = (&mut *self.floor, self.sim.now().get());
-        let (mut station, mut time) = (self.stations.of(station), now);
+        let mut station = self.stations.of(station);
         floor.announces_visits |= floor.sink.is_some();
         let record = &mut floor.customers[id];
         record.state = State::Foreseen;

@@ -5,7 +5,10 @@ use std::sync::{Arc, Mutex};
 use bevy_ecs::prelude::*;
 use rand::RngExt;
 
-use super::{Floor, FloorEntity, customer::State, pool::PoolState, station::StationState};
+use super::{
+    Floor, FloorEntity, arrivals::SourceState, customer::State, pool::PoolState,
+    station::StationState,
+};
 use crate::{
     kernel::{Cause, Ended, Results, Simulation},
     model::Setup,
@@ -394,8 +397,9 @@ fn plain_layout(seed: u64) -> Layout {
             ..Station::new(dice.time(1.0))
         };
     }
-    if seed % 3 == 1 {
+    if seed % 3 == 1 || seed % 5 < 2 {
         layout.sources.truncate(1);
+        layout.sources[0].batch = None;
         layout.sources[0].interarrival = Some(dice.time(1.0));
     }
     layout
@@ -403,7 +407,7 @@ fn plain_layout(seed: u64) -> Layout {
 
 #[test]
 fn foresight_agrees_with_the_general_steps() {
-    let (mut foreseeing, mut fed_in_order) = (0, 0);
+    let (mut foreseeing, mut fed_in_order, mut leading) = (0, 0, 0);
     for seed in 0..NETWORKS / 5 {
         let layout = plain_layout(seed);
         let until = (seed % 2 == 0).then_some(120.0);
@@ -423,6 +427,10 @@ fn foresight_agrees_with_the_general_steps() {
                     .iter()
                     .filter(|it| it.fed_in_order)
                     .count();
+            }
+            for mut source in world.query::<&mut SourceState>().iter_mut(world) {
+                source.leads_to.take_if(|_| !foresees);
+                leading += source.leads_to.iter().count();
             }
             sim.end_warm_up_at(30.0);
             until.map(|until| sim.stop_at(until));
@@ -454,8 +462,8 @@ fn foresight_agrees_with_the_general_steps() {
         }
     }
     assert!(
-        foreseeing > 400 && fed_in_order > 150,
-        "{foreseeing}, {fed_in_order}"
+        foreseeing > 400 && fed_in_order > 150 && leading > 70,
+        "{foreseeing}, {fed_in_order}, {leading}"
     );
 }
 
@@ -480,7 +488,7 @@ fn all_state_survives_being_stored() {
                 restore::<Floor>(sim.world_mut());
                 restore::<StationState>(sim.world_mut());
                 restore::<PoolState>(sim.world_mut());
-                restore::<super::arrivals::SourceState>(sim.world_mut());
+                restore::<SourceState>(sim.world_mut());
             }
         });
         assert_eq!(restored, finish(&mut simulation(&layout, seed), |_| {}));

@@ -12,9 +12,9 @@ use super::{
 use crate::{kernel::Sim, queueing::Interrupt};
 
 impl Engine<'_, '_, '_> {
-    /// Makes a record for a newcomer, unless there are too many.
+    /// Makes a record for one who enters at `time`, unless there are too many.
     #[inline(always)]
-    pub(super) fn enter(&mut self, customer: Customer) -> Option<Id> {
+    pub(super) fn enter(&mut self, customer: Customer, time: f64) -> Option<Id> {
         let floor = &mut *self.floor;
         let (now, page) = (self.sim.now().get(), floor.books.page());
         let id = (floor.customers.take(floor.max_customers)).or_else(|| floor.make_room(now))?;
@@ -27,7 +27,7 @@ impl Engine<'_, '_, '_> {
         sheet.arrived += 1;
         (record.key, record.owner) = (customer.key, customer.owner);
         (record.class, record.entry_class) = (customer.class, customer.class);
-        (record.entered, record.entry_page) = (now, page);
+        (record.entered, record.entry_page) = (time, page);
         record.need = customer.service.unwrap_or(f64::NAN);
         (record.services, record.attempts, record.leg) = (0, 0, None);
         Some(id)
@@ -60,7 +60,7 @@ impl Engine<'_, '_, '_> {
     fn visit(&mut self, entity: Entity, id: Id, expected: bool) -> bool {
         let station = self.stations.of(entity);
         if station.foresight.is_some() {
-            self.foresee(entity, id);
+            self.foresee(entity, id, self.sim.now().get());
         } else if let Err(outcome) = station.join(self.sim, self.floor, id, expected) {
             self.leave(id, outcome, None);
             return false;

@@ -136,9 +136,9 @@ pub fn measure(
     for customer in floor.customers.present() {
         unfinished[usize::from(customer.entry_class)] += 1;
     }
-    // Leavers are foreseen only where there is one class.
-    let (books, gone) = floor.books_at(now);
-    unfinished[0] -= gone;
+    // Customers are foreseen only where there is one class.
+    let (books, absent) = floor.books_at(now);
+    unfinished[0] -= absent;
     for (slice, suffix) in labels.slices() {
         let mut page = Page {
             record: &mut record,
@@ -252,6 +252,8 @@ fn measure_station(page: &mut Page, station: &StationState, slice: Slice, now: f
 pub fn end_warm_up(_: On<WarmUpEnds>, floor: Res<FloorEntity>, mut parts: Parts) {
     let (now, floor) = (parts.sim.now().get(), &mut parts.floors[floor.0]);
     floor.books.reset(now);
+    let entering = floor.entering(now);
+    floor.books.current(0).arrived = entering;
     for &station in &floor.stations {
         parts.stations[station].books.reset(now);
     }

@@ -9,6 +9,7 @@ use crate::stats::Tally;
 /// Four levels that share one time of last change, so that changing any of them costs about as
 /// much as changing a single [`Level`](crate::stats::Level).
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[repr(C, align(16))] // A vector store across two cache lines would stall the next load.
 pub struct Gauge {
     pub values: [f64; 4],
     areas: [f64; 4],
@@ -95,8 +96,9 @@ impl Times {
 
 /// The visits that began in one period, and the levels during it, for one class.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
-#[repr(C)]
+#[repr(C, align(16))] // As for `Gauge`.
 pub struct Sheet {
+    pub areas: [f64; 4],
     pub arrived: u64,
     /// Services that ended in the period, whenever their visits began.
     pub completed: u64,
@@ -110,7 +112,6 @@ pub struct Sheet {
     pub reneged: u64,
     pub blocked: u64,
     pub interrupted: u64,
-    pub areas: [f64; 4],
 }
 
 impl Sheet {

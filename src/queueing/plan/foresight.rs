@@ -6,6 +6,9 @@ use crate::queueing::run::{
     route::{Exit, Router},
 };
 
+/// The most visits that are foreseen for one customer at a time, since each takes memory.
+const MAX_AHEAD: usize = 8;
+
 /// Where a station's customers come from.
 #[derive(Clone, Copy, PartialEq)]
 enum Feed {
@@ -40,10 +43,19 @@ impl Plan {
                 feeds[to] = if is_only { feed } else { Feed::Several };
             }
         }
+        // Each foreseeing station either begins a line, or follows the single server that feeds it.
+        let (mut lines, mut followers) = (Vec::new(), vec![Vec::new(); feeds.len()]);
         for index in (0..feeds.len()).filter(|&index| foresees[index]) {
-            let fed_in_order = matches!(feeds[index], Feed::Station(from)
-                if foresees[from] && self.stations[from].staff.on_duty == 1);
-            self.stations[index].foresight = Some(Foresight::new(fed_in_order));
+            match feeds[index] {
+                Feed::Station(from) if foresees[from] && self.stations[from].staff.on_duty == 1 => {
+                    followers[from].push(index);
+                }
+                _ => lines.push((index, 0)),
+            }
+        }
+        while let Some((index, place)) = lines.pop() {
+            self.stations[index].foresight = Some(Foresight::new(place % MAX_AHEAD != 0));
+            lines.extend(followers[index].iter().map(|&next| (next, place + 1)));
         }
         // Customers are numbered as they enter, so a source can lead only if there is no other.
         if let [source] = &mut self.sources[..]

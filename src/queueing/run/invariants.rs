@@ -494,3 +494,31 @@ fn all_state_survives_being_stored() {
         assert_eq!(restored, finish(&mut simulation(&layout, seed), |_| {}));
     }
 }
+
+#[cfg(feature = "cli")]
+#[test]
+fn a_crowd_before_a_long_line_takes_little_memory_each() {
+    const CROWD: usize = 1000;
+    let mut layout = Layout::default();
+    let source = Source {
+        population: Some(CROWD as u32),
+        to: Route::Station("0".into()),
+        ..Source::default()
+    };
+    layout.sources.insert("in".into(), source);
+    for place in 0..200 {
+        let mut station = Station::new(Delay::new(Law::Constant(1.0)).unwrap());
+        if place < 199 {
+            station.to = Route::Station((place + 1).to_string());
+        }
+        layout.stations.insert(place.to_string(), station);
+    }
+    let mut plan = layout.plan(&mut Setup::default()).unwrap();
+    plan.stand_alone(&mut Setup::default()).unwrap();
+    let mut sim = Simulation::new(Seed::new(1));
+    sim.add_plugin(plan).unwrap();
+    sim.run_until(0).unwrap();
+    let foresights = Vec::from_iter(parts(sim.world()).1.iter().flat_map(|it| &it.foresight));
+    let bytes = postcard::to_stdvec(&foresights).unwrap().len();
+    assert!((24..300).contains(&(bytes / CROWD)), "{bytes}");
+}

@@ -254,6 +254,7 @@ fn a_newcomers_override_gets_its_remedy() {
         ("stations.front.servers=2", "`model.stations`"),
         ("model.stations.front.service.mean=1/6", "0.166667"),
         ("model.stations.front.service=Sequence([1 / 6])", "0.166667"),
+        ("model.stations.front.service=0.5", "`Constant(...)`"),
         ("model.stations.front=data/people.csv", "(file: "),
     ] {
         refused(read::<Network>(NETWORK, &[set]), &[remedy]);

@@ -431,6 +431,11 @@ impl<'de> Deserializer<'de> for Reader<'_, '_> {
         match (&self.node.value, self.name) {
             (_, Some(name)) => visitor.visit_enum(Variant(Some(name), self)),
             (Value::Text(name), _) => visitor.visit_enum(StrDeserializer::new(name)),
+            (Value::Integer(_) | Value::Float(_), _) if variants.contains(&"Constant") => {
+                let remedy = "write `Constant(...)` around it, or give another distribution, such \
+                              as `Exponential(mean: ...)`";
+                Err(self.mismatch("a distribution", remedy))
+            }
             _ => {
                 let remedy = format!(
                     "give the whole value, as one of `{}`",

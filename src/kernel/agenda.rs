@@ -40,7 +40,7 @@ pub struct Agenda {
     pub fired: u64,
     /// The latest repeating event to fire, with the value of `fired` at that moment.
     repeated: (u64, EventHandle),
-    chain: Chain,
+    pub chain: Chain,
 }
 
 impl Agenda {

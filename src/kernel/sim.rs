@@ -90,6 +90,12 @@ impl<'s> Sim<'_, 's> {
         self.state.agenda.time_of(handle)
     }
 
+    /// Whether the present event was scheduled while the clock read what it does now.
+    #[cfg(feature = "tables")]
+    pub(crate) fn was_scheduled_just_now(&self) -> bool {
+        self.state.agenda.chain.has_begun()
+    }
+
     /// Ends the run after the present event, or the present group. It can be run on afterwards.
     pub fn stop(&mut self) {
         self.state.agenda.stop_requested = true;

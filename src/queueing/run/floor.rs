@@ -18,7 +18,7 @@ use super::{
     route::Exit,
     stats::Books,
 };
-use crate::kernel::{MODEL, Sim, Stop};
+use crate::kernel::{MODEL, Sim, Stop, When};
 
 /// Why a network ended its run, or refused a handler's call.
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
@@ -164,7 +164,9 @@ impl Floor {
 
     #[cold]
     fn stop_after_leavers(&self, sim: &mut Sim) {
-        sim.at(self.last_leaving(sim.now().get()), MODEL, Stop);
+        // The last visit's record goes first, even if that is asked for later.
+        let when = When::at(self.last_leaving(sim.now().get())).order(1);
+        sim.schedule(when, MODEL, Stop);
     }
 
     #[cold]

@@ -2,7 +2,7 @@
 //!
 //! With only servers and a first-come line, a service starts when the customer has come and the
 //! earliest server is free. So a visit needs no event of its own, only one for reaching the next
-//! station, and not even that if the customers there can come in no other order. Visits are
+//! station, and seldom even that if the customers there can come in no other order. Visits are
 //! booked in blocks once the clock has passed them, and a reading adds the rest as far as they
 //! have got. A test holds the results to those of the general steps.
 
@@ -77,13 +77,13 @@ pub struct Course {
 }
 
 impl Course {
-    /// Books what happens from `since` to `now`.
+    /// Books the levels from `since` to `now`, and counts what happens from `from` to `now`.
     #[inline(always)]
-    fn book(&self, sheet: &mut Sheet, within: f64, since: f64, now: f64) {
+    fn book(&self, sheet: &mut Sheet, within: f64, [since, from]: [f64; 2], now: f64) {
         let mut times = [self.arrived, self.started, self.ended];
         let mut counts = [true; 3];
-        if self.arrived < since || self.ended > now {
-            counts = times.map(|time| (since..=now).contains(&time));
+        if self.arrived < from || self.ended > now {
+            counts = times.map(|time| (from..=now).contains(&time));
             times = times.map(|time| time.clamp(since, now));
         }
         sheet.arrived += u64::from(counts[0]);
@@ -240,8 +240,8 @@ pub struct Leaver {
 impl Leaver {
     #[inline(always)]
     fn book(&self, books: &mut Books, customers: &Records) {
-        let (sheet, since) = books.only();
-        if self.time >= since {
+        let (sheet, [_, from]) = books.only();
+        if self.time >= from {
             sheet.count_served(self.time - customers[self.id].entered);
         }
     }

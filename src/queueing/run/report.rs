@@ -251,11 +251,18 @@ fn measure_station(page: &mut Page, station: &StationState, slice: Slice, now: f
 
 pub fn end_warm_up(_: On<WarmUpEnds>, floor: Res<FloorEntity>, mut parts: Parts) {
     let (now, floor) = (parts.sim.now().get(), &mut parts.floors[floor.0]);
-    floor.books.reset(now);
-    let entering = floor.entering(now);
+    // A batch ends after the events of its last instant, and a warm-up before them.
+    let is_spent = parts.sim.was_scheduled_just_now() && floor.numbers > 0;
+    let counts_from = if is_spent { now.next_up() } else { now };
+    let reset = |books: &mut Books| {
+        books.reset(now);
+        books.counts_from = counts_from;
+    };
+    reset(&mut floor.books);
+    let entering = floor.entering(counts_from);
     floor.books.current(0).arrived = entering;
     for &station in &floor.stations {
-        parts.stations[station].books.reset(now);
+        reset(&mut parts.stations[station].books);
     }
     for &pool in &floor.pools {
         parts.pools[pool].in_use.reset(now);

@@ -165,6 +165,8 @@ pub struct Books {
     /// The first sheet of the present period, and when the books were last closed.
     page: u32,
     since: f64,
+    /// What is foreseen for an earlier time than this came before the last reset.
+    pub counts_from: f64,
 }
 
 impl Books {
@@ -176,6 +178,7 @@ impl Books {
             closed: vec![Default::default(); periods],
             page: 0,
             since: 0.0,
+            counts_from: 0.0,
         }
     }
 
@@ -199,10 +202,11 @@ impl Books {
         self.sheets.len() == 1
     }
 
-    /// The sheet of books that are [single](Self::is_single), and when it was begun.
+    /// The sheet of books that are [single](Self::is_single), when it was begun, and
+    /// the first time that it counts.
     #[inline(always)]
-    pub fn only(&mut self) -> (&mut Sheet, f64) {
-        (&mut self.sheets[0], self.since)
+    pub fn only(&mut self) -> (&mut Sheet, [f64; 2]) {
+        (&mut self.sheets[0], [self.since, self.counts_from])
     }
 
     /// Books the end of a stay that began on `page`.

@@ -5,7 +5,7 @@ use std::time::Duration;
 use serde::de::DeserializeOwned;
 
 use super::{
-    console::{Exit, print},
+    console::{Exit, print, printable_lines},
     input::Input,
 };
 use crate::{
@@ -115,9 +115,8 @@ fn describe(checked: &Checked) -> String {
         Twin::Repeat => format!("\n{}\n", checked.scenario),
         _ => String::new(),
     };
-    // A model's events and names may hold text from a user's file.
-    let found = found.replace(|it: char| it.is_control() && it != '\n', "\u{fffd}");
-    format!("{heading}  {label:<20}{}\n", found.replace('\n', "\n    "))
+    let found = found.replace('\n', "\n    ");
+    printable_lines(&format!("{heading}  {label:<20}{found}\n"))
 }
 
 fn locate(

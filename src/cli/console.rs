@@ -64,7 +64,15 @@ impl From<ExperimentError> for Exit {
 
 /// Writes a line to standard error. If that is closed, there is nobody to complain to.
 pub(super) fn tell(line: impl Display) {
-    _ = writeln!(io::stderr(), "{line}");
+    _ = writeln!(io::stderr(), "{}", printable_lines(&line.to_string()));
+}
+
+/// Messages may hold names from a user's file, which must not steer the terminal.
+pub(super) fn printable_lines(text: &str) -> String {
+    text.replace(
+        |it: char| it.is_control() && !matches!(it, '\n' | '\t'),
+        "\u{fffd}",
+    )
 }
 
 /// Writes to standard output.

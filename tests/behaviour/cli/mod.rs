@@ -127,6 +127,20 @@ fn notes_go_to_standard_error() {
 }
 
 #[test]
+fn a_name_cannot_steer_the_terminal() {
+    let name = r#""a\u{1b}c""#;
+    let study = Study::new(&format!(
+        r#"until: 99, model: Network(max_customers: 5,
+            sources: {{"in": (interarrival: Constant(1), to: Station({name}))}},
+            stations: {{{name}: (servers: 1, service: Constant(2))}})"#
+    ));
+    let mut command = Command::new(env!("CARGO_BIN_EXE_evenfall"));
+    let ran = finish(command.arg("run").arg(study.path("a.ron")));
+    // Once in a note, and once in the error.
+    assert_eq!(ran.err.matches("`a\u{fffd}c`").count(), 2, "{:?}", ran.err);
+}
+
+#[test]
 fn bad_input_ends_with_status_2() {
     let study = Study::new("until: 9,\nmodel: (servers: 0)");
     for (line, message) in [

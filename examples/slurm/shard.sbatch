@@ -8,5 +8,8 @@
 set -euo pipefail
 program=$1 out=$2
 shift 2
+# To Slurm, a size of 0 means all of the node's memory.
+memory=${SLURM_MEM_PER_NODE:-}
+[[ $memory != 0 ]] || memory=
 exec "$program" run "$@" --shard slurm --out "$out/shards/$SLURM_ARRAY_TASK_ID" \
-    --threads "${SLURM_CPUS_PER_TASK:-1}" ${SLURM_MEM_PER_NODE:+--memory "$SLURM_MEM_PER_NODE"}
+    --threads "${SLURM_CPUS_PER_TASK:-1}" ${memory:+--memory "$memory"}

@@ -217,6 +217,49 @@ fn slurms_variables_give_the_shard() {
     assert_same_files(&study.path("merged"), &study.path("single"));
 }
 
+fn slurm_script(study: &Study, name: &str) -> Command {
+    let mut command = Command::new("bash");
+    command.arg(
+        Path::new(env!("CARGO_MANIFEST_DIR"))
+            .join("examples/slurm")
+            .join(name),
+    );
+    command.current_dir(&study.0);
+    command
+}
+
+#[test]
+fn a_slurm_task_keeps_to_its_memory_unless_it_has_the_whole_node() {
+    let study = Study::new("");
+    for (granted, end) in [("500", "--memory 500\n"), ("0", "--threads 1\n")] {
+        let mut task = slurm_script(&study, "shard.sbatch");
+        task.args(["echo", "out", "a.ron"])
+            .env_remove("SLURM_CPUS_PER_TASK");
+        task.envs([
+            ("SLURM_ARRAY_TASK_ID", "1"),
+            ("SLURM_MEM_PER_NODE", granted),
+        ]);
+        assert_says(
+            String::from_utf8(task.output().unwrap().stdout).unwrap(),
+            end,
+        );
+    }
+}
+
+#[test]
+fn a_folder_that_slurm_cannot_log_to_is_refused() {
+    let study = Study::new("");
+    let mut submit = slurm_script(&study, "submit");
+    // A function stands in for the real `sbatch`.
+    submit.envs([
+        ("EVENFALL", "true"),
+        ("BASH_FUNC_sbatch%%", "() { echo 1; }"),
+    ]);
+    let ran = finish(submit.args(["2", r"a\b", "a.ron"]));
+    assert_eq!(ran.status, 2);
+    assert_says(ran.err, "backslash");
+}
+
 #[test]
 fn runs_that_do_not_fit_side_by_side_take_turns() {
     let study = Study::new("replications: 4, until: 1e6, model: (ballast: 40)");

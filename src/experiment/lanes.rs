@@ -28,11 +28,13 @@ const NAP: Duration = Duration::from_micros(200);
 pub(super) struct Lanes {
     pool: ThreadPool,
     memory_limit: Option<u64>,
+    /// Kept from round to round, since later runs may reuse freed memory and so seem small.
+    memory: Mutex<Option<Memory>>,
 }
 
 struct Board {
     running: usize,
-    /// Absent if jobs cannot overlap.
+    /// Absent as long as no jobs could overlap.
     memory: Option<Memory>,
     /// The kinds of job whose size has been seen.
     measured: BTreeSet<usize>,
@@ -52,6 +54,7 @@ struct Queue<I: Iterator, T, F> {
 /// A job's link to the others.
 pub(super) struct Lane<'a> {
     board: &'a Mutex<Board>,
+    kind: usize,
     /// The size of the process before this job, until its own size has been seen.
     probe: Cell<Option<u64>>,
 }
@@ -82,7 +85,11 @@ impl Lanes {
                 "cannot start the threads: {error}; lower `--threads`"
             ))
         })?;
-        Ok(Self { pool, memory_limit })
+        Ok(Self {
+            pool,
+            memory_limit,
+            memory: Mutex::default(),
+        })
     }
 
     /// Works on each job, given with its kind, until an error. Jobs of one kind are alike in size.
@@ -96,7 +103,8 @@ impl Lanes {
         let overlap = threads > 1 && jobs.clone().nth(1).is_some();
         let board = Mutex::new(Board {
             running: 0,
-            memory: overlap.then(|| Memory::new(self.memory_limit)).flatten(),
+            memory: (lock(&self.memory).take())
+                .or_else(|| overlap.then(|| Memory::new(self.memory_limit))?),
             measured: BTreeSet::new(),
             probing: false,
             error: None,
@@ -118,11 +126,17 @@ impl Lanes {
                 let folded = outcome.and_then(|result| lock(&queue).hand_in(number, result));
                 let mut board = lock(&board);
                 board.running -= 1;
-                board.probing &= lane.probe.get().is_none();
+                // A job that was stored, or failed early, has shown nothing of its kind's size.
+                if lane.probe.get().is_some() {
+                    board.measured.remove(&lane.kind);
+                    board.probing = false;
+                }
                 board.error = board.error.take().or(folded.err());
             }
         });
-        lock(&board).error.take().map_or(Ok(()), Err)
+        let mut board = lock(&board);
+        *lock(&self.memory) = board.memory.take();
+        board.error.take().map_or(Ok(()), Err)
     }
 }
 
@@ -142,7 +156,7 @@ fn next_job<'a, J, T, F>(
                     .memory
                     .as_mut()
                     .filter(|_| board.measured.insert(kind));
-                let probe = Cell::new(memory.map(Memory::resident));
+                let probe = Cell::new(memory.map(Memory::resident_lately));
                 board.probing = probe.get().is_some();
                 board.running += 1;
                 queue.started += 1;
@@ -152,6 +166,7 @@ fn next_job<'a, J, T, F>(
                     job,
                     Lane {
                         board: shared,
+                        kind,
                         probe,
                     },
                 ));

@@ -9,6 +9,8 @@ use crate::base::can_allocate;
 /// Room for a run to outgrow the largest so far.
 const MARGIN: f64 = 1.5;
 const SAMPLE_INTERVAL: Duration = Duration::from_millis(50);
+/// A sample this young will do, since taking one costs more than fetching a stored run.
+const FRESH: Duration = Duration::from_millis(1);
 
 pub(crate) struct Memory {
     system: System,
@@ -20,6 +22,7 @@ pub(crate) struct Memory {
     /// Freed memory may stay with the process, so its size reflects the busiest moment.
     most_running: usize,
     sampled: Instant,
+    sample: u64,
 }
 
 impl Memory {
@@ -46,6 +49,7 @@ impl Memory {
             per_run: 0,
             most_running: 1,
             sampled: Instant::now(),
+            sample: base,
         })
     }
 
@@ -55,7 +59,15 @@ impl Memory {
 
     pub fn resident(&mut self) -> u64 {
         self.sampled = Instant::now();
-        this_process(&mut self.system).map_or(0, Process::memory)
+        self.sample = this_process(&mut self.system).map_or(0, Process::memory);
+        self.sample
+    }
+
+    pub fn resident_lately(&mut self) -> u64 {
+        match self.sampled.elapsed() < FRESH {
+            true => self.sample,
+            false => self.resident(),
+        }
     }
 
     /// Notes that one run has grown the process from the size `before`.

@@ -263,16 +263,34 @@ fn a_folder_that_slurm_cannot_log_to_is_refused() {
 #[test]
 fn runs_that_do_not_fit_side_by_side_take_turns() {
     let study = Study::new("replications: 4, until: 1e6, model: (ballast: 40)");
-    let beside = |megabytes: u32| {
-        let printed = study.succeed(&format!(
-            "run a.ron --json --threads 2 --memory {megabytes}"
-        ));
+    let beside = |options: &str| {
+        let printed = study.succeed(&format!("run a.ron --json --threads 2 {options}"));
         serde_json::from_str::<Value>(&printed).unwrap()["measures"][2]["mean"]
             .as_f64()
             .unwrap()
     };
-    assert_eq!(beside(90), 0.0);
-    assert!(beside(1000) > 0.0);
+    assert_eq!(beside("--memory 90"), 0.0);
+    assert!(beside("--memory 1000") > 0.0);
+    // A stored run shows nothing of the others' size.
+    study.succeed("run a.ron --replications 1 --out out");
+    assert_eq!(beside("--memory 90 --out out"), 0.0);
+}
+
+#[test]
+fn later_rounds_take_turns_too() {
+    // The allocator keeps blocks of this size, so that later runs do not grow the process.
+    let study = Study::new(
+        r#"until: 2e5, model: (ballast: 20),
+        search: (smallest: "model.servers", from: 1, to: 7, measure: "wait", target: AtMost(9))"#,
+    );
+    let printed = study.succeed("run a.ron --json --threads 2 --memory 60");
+    let printed: Value = serde_json::from_str(&printed).unwrap();
+    let measures = printed["measures"].as_array().unwrap().iter();
+    let beside: Vec<_> = measures
+        .filter(|it| it["name"] == "beside")
+        .map(|it| it["mean"].as_f64())
+        .collect();
+    assert_eq!(beside, [Some(0.0); 3]);
 }
 
 #[test]

@@ -11,7 +11,7 @@ pub(super) const RESULTS: &str = "results.json";
 pub(super) const TABLES: &str = "tables";
 pub(super) const REPORT: &str = "report.html";
 const MANIFEST: &str = "manifest.json";
-const MEASURES: &str = "measures.csv";
+pub(super) const MEASURES: &str = "measures.csv";
 const REPLICATIONS: &str = "replications.csv";
 const SERIES: &str = "series.csv";
 /// All that is written beside the store. Only the last two may be missing from a finished folder.

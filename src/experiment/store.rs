@@ -15,7 +15,7 @@ use rusqlite::{Connection, ErrorCode, OpenFlags, OptionalExtension, Params, type
 use super::{
     Case, ExperimentError, Manifest,
     error::{Result, unreadable},
-    export::{FILES, REPORT, RESULTS, TABLES},
+    export::{FILES, MEASURES, REPORT, RESULTS, TABLES},
     manifest::FORMAT,
 };
 use crate::{
@@ -346,7 +346,7 @@ impl Store {
     /// Readies the folder for writing. Its summary goes, as it may no longer tell the whole story.
     pub fn begin_changes(&mut self) -> Result {
         if !self.changed {
-            for path in [REPORT, RESULTS].map(|name| self.folder.join(name)) {
+            for path in [REPORT, RESULTS, MEASURES].map(|name| self.folder.join(name)) {
                 if path.exists() {
                     fs::remove_file(&path)
                         .map_err(|error| ExperimentError::writing(&path, error))?;

@@ -238,6 +238,23 @@ fn a_failed_run_leaves_the_rest_and_no_summary() {
 }
 
 #[test]
+fn a_failed_extension_leaves_no_older_summary() {
+    let keys = |count| format!("replications: {count}, until: 9, model: (risk: 0.1)");
+    let out = stored(&keys(1));
+    into(out.path(), &keys(50)).unwrap_err();
+    let left: Vec<_> = files(out.path()).into_keys().collect();
+    assert_eq!(
+        left,
+        [
+            "manifest.json",
+            "replications.csv",
+            "runs.sqlite",
+            "series.csv"
+        ]
+    );
+}
+
+#[test]
 fn a_folder_without_one_finished_run_is_free_for_the_mended_experiment() {
     let out = tempdir().unwrap();
     into(out.path(), "until: 9, model: (risk: 1, every: 1)").unwrap_err();

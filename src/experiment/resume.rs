@@ -159,6 +159,14 @@ impl<M: Model + DeserializeOwned> Experiment<M> {
     }
 }
 
+impl Manifest {
+    /// The folder of checkpoints from which its runs went on, if they did.
+    pub(crate) fn resumed_from(&self) -> Option<&Path> {
+        let mut inputs = self.inputs.keys().map(Path::new);
+        inputs.find(|path| path.ends_with(DESCRIPTION))?.parent()
+    }
+}
+
 impl Resumption {
     pub fn resume(
         &self,

@@ -1,6 +1,8 @@
 //! The part of the report that says how to repeat the run. Pages get passed on, so it leaves out
 //! the user's folders.
 
+use std::path::Path;
+
 use maud::{Markup, html};
 
 use super::{MOST_REMARKS, Report, left_out};
@@ -27,6 +29,8 @@ impl Report<'_> {
         ];
         command.extend((plan.only.scenario.iter()).map(|name| format!("--scenario={name}")));
         command.extend((plan.only.replication).map(|number| format!("--replication={number}")));
+        let saved = manifest.resumed_from().map(Path::to_string_lossy);
+        command.extend(saved.map(|folder| format!("--from={}", last_part(&folder))));
         let command = shlex::try_join(command.iter().map(String::as_str)).unwrap_or_default();
         let shown = scenario.floor_char_boundary(MOST_SCENARIO_BYTES);
         html! {

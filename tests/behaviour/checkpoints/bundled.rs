@@ -84,6 +84,7 @@ fn the_pension_reform_branches_from_the_baseline() {
         &format!("run pension_reform {PEOPLE} --from saved --out out"),
     )
     .unwrap();
+    assert!(read(folder, "out/report.html").contains("scenario.ron '--from=saved'<"));
     let series = read(folder, "out/series.csv");
     let retired = |is_baseline: bool, year: &str| -> f64 {
         let rows = series.lines().map(|row| row.split(',').collect::<Vec<_>>());

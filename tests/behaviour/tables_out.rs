@@ -114,6 +114,19 @@ fn csv_text_never_starts_a_formula_and_numbers_are_untouched() {
 }
 
 #[test]
+fn csv_text_starts_no_formula_where_a_spreadsheet_splits_it() {
+    for (text, cell) in [
+        ("a;=1;b; @c", "a;'=1;b;' @c"),
+        ("=a\t+b", "'=a\t'+b"),
+        ("a\n=1", "\"a\n'=1\""),
+        ("a;\"=1\"", "\"a;'\"\"=1\"\"\""),
+        ("a; b=1;", "a; b=1;"),
+    ] {
+        assert_eq!(csv(&[text], [text]), format!("{cell}\n{cell}\n"));
+    }
+}
+
+#[test]
 fn csv_floats_read_back_to_the_bit() {
     let spread = (0..5000u64).map(|n| f64::from_bits(n.wrapping_mul(0x9e37_79b9_7f4a_7c15)));
     let edges = [-0.0, 5e-324, f64::MAX, f64::NEG_INFINITY];

@@ -11,6 +11,11 @@ use flate2::write::GzEncoder;
 use super::batch::{Column, Value};
 use super::{Format, WriteProblem};
 
+/// What begins a formula.
+const SIGNS: [char; 4] = ['=', '+', '-', '@'];
+/// Where a spreadsheet that expects another separator begins a cell, whatever the quotes.
+const BREAKS: [u8; 4] = *b";\t\n\r";
+
 pub(super) fn plain(file: File, delimiter: u8) -> Box<dyn Format> {
     Box::new(Csv::new(file, delimiter, |_| Ok(())))
 }
@@ -44,14 +49,18 @@ impl<W: Write> Csv<W> {
 impl<W: Write + Send> Format for Csv<W> {
     fn write(&mut self, columns: &[Column], rows: usize) -> Result<(), WriteProblem> {
         if !std::mem::replace(&mut self.has_header, true) && !columns.is_empty() {
-            let names: Vec<_> = columns.iter().map(|column| inert(&column.name)).collect();
+            let names: Vec<_> = columns
+                .iter()
+                .map(|column| inert_throughout(&column.name))
+                .collect();
             self.writer.serialize(names).map_err(problem)?;
         }
         let mut cursors: Vec<_> = columns.iter().map(Column::values).collect();
-        let mut row = Vec::new();
+        let (mut row, may_break) = (Vec::new(), columns.iter().any(has_breaks));
         for _ in 0..rows {
             row.clear();
-            row.extend(cursors.iter_mut().filter_map(Iterator::next).map(Field));
+            let values = cursors.iter_mut().filter_map(Iterator::next);
+            row.extend(values.map(|value| Field(value, may_break)));
             self.writer.serialize(&row).map_err(problem)?;
         }
         Ok(())
@@ -64,24 +73,46 @@ impl<W: Write + Send> Format for Csv<W> {
     }
 }
 
-struct Field<'a>(Value<'a>);
+/// A value, and whether it may hold one of the [`BREAKS`].
+struct Field<'a>(Value<'a>, bool);
 
 impl serde::Serialize for Field<'_> {
     fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        match self.0 {
-            Value::Text(text) => serializer.serialize_str(&inert(text)),
-            other => other.serialize(serializer),
+        match *self {
+            Self(Value::Text(text), true) => serializer.serialize_str(&inert_throughout(text)),
+            Self(Value::Text(text), false) => serializer.serialize_str(&inert(text)),
+            Self(other, _) => other.serialize(serializer),
         }
     }
 }
 
 /// Puts an apostrophe before text that a spreadsheet would run, even after trimming it.
 fn inert(text: &str) -> Cow<'_, str> {
-    if text.starts_with(['\t', '\r']) || text.trim_start().starts_with(['=', '+', '-', '@']) {
+    if text.starts_with(['\t', '\r']) || text.trim_start().starts_with(SIGNS) {
         format!("'{text}").into()
     } else {
         text.into()
     }
+}
+
+/// Puts one after each of the [`BREAKS`] too, where the rest would be run.
+fn inert_throughout(text: &str) -> String {
+    let text = inert(text);
+    let mut safe = String::with_capacity(text.len());
+    for piece in text.split_inclusive(BREAKS.map(char::from)) {
+        let bare = piece.trim_start_matches(|it: char| it.is_whitespace() || it == '"');
+        if !safe.is_empty() && bare.starts_with(SIGNS) {
+            safe.push('\'');
+        }
+        safe += piece;
+    }
+    safe
+}
+
+/// It never stops early, so that it compiles to vector instructions.
+fn has_breaks(column: &Column) -> bool {
+    let is_break = |byte| BREAKS.iter().fold(false, |found, &it| found | (it == byte));
+    (column.text.bytes()).fold(false, |found, byte| found | is_break(byte))
 }
 
 fn problem(error: csv::Error) -> WriteProblem {

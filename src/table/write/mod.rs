@@ -29,7 +29,8 @@ pub use error::{WriteError, WriteProblem};
 
 /// The version of the layout of the files written here. Parquet files hold it in the metadata key
 /// `evenfall.format_version`, SQLite files in `user_version`.
-pub const FORMAT_VERSION: i32 = 1;
+#[cfg(any(feature = "parquet", feature = "sqlite"))]
+const FORMAT_VERSION: i32 = 1;
 
 /// A file format. A column's kind may stay unknown for any number of batches.
 trait Format: Send {

@@ -9,7 +9,7 @@ use super::{
     input::Input,
 };
 use crate::{
-    experiment::{CheckOptions, Checked, Divergence, Selection, Twin, Verdict},
+    experiment::{CheckOptions, Checked, Divergence, Twin, Verdict},
     model::Model,
 };
 
@@ -35,10 +35,7 @@ impl Check {
         let plural = if cases == 1 { "" } else { "s" };
         print(&format!("The file is valid: {cases} case{plural}.\n"))?;
         let options = CheckOptions {
-            only: Selection {
-                scenario: self.input.scenario,
-                replication: self.input.replication,
-            },
+            only: self.input.selection(),
             events: self.events,
             time: Duration::from_secs(self.seconds),
         };

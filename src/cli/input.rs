@@ -6,7 +6,7 @@ use serde::de::DeserializeOwned;
 
 use super::console::tell;
 use crate::{
-    experiment::{Experiment, ExperimentError},
+    experiment::{Experiment, ExperimentError, Selection},
     model::{Model, scenario::Document},
 };
 
@@ -46,6 +46,13 @@ impl Input {
             document.set(assignment)?;
         }
         Ok(document)
+    }
+
+    pub fn selection(&self) -> Selection {
+        Selection {
+            scenario: self.scenario.clone(),
+            replication: self.replication,
+        }
     }
 
     /// Prepares every case, and passes on the model's notes.

@@ -52,10 +52,7 @@ struct Sizes {
 impl Profile {
     pub fn execute<M: Model + DeserializeOwned>(self) -> Result<(), Exit> {
         super::run::limit_threads(self.threads);
-        let which = Selection {
-            scenario: self.input.scenario.clone(),
-            replication: self.input.replication,
-        };
+        let which = self.input.selection();
         if let Some(sizes) = &self.scale {
             return self.print(&self.compare::<M>(sizes, &which)?);
         }

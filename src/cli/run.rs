@@ -10,7 +10,7 @@ use super::{
     trace::TraceOptions,
 };
 use crate::{
-    experiment::{ExperimentError, Failure, Options, Selection, Shard},
+    experiment::{ExperimentError, Failure, Options, Shard},
     model::Model,
     report::write_html,
 };
@@ -59,10 +59,7 @@ impl Run {
                 threads: self.threads.map(usize::from),
                 memory: self.memory.map(|megabytes| u64::from(megabytes) << 20),
                 out: self.out.clone(),
-                only: Selection {
-                    scenario: self.input.scenario.clone(),
-                    replication: self.input.replication,
-                },
+                only: self.input.selection(),
                 shard: self.shard,
                 progress: progress.filter(|_| trace.is_none()),
                 equip: Some(&equip),

@@ -8,10 +8,7 @@ use super::{
     console::{Exit, tell, with_progress},
     input::Input,
 };
-use crate::{
-    experiment::{Options, Selection},
-    model::Model,
-};
+use crate::{experiment::Options, model::Model};
 
 /// Run one scenario up to a time, and keep a checkpoint of each replication for `run --from`
 #[derive(clap::Args)]
@@ -36,10 +33,7 @@ impl Save {
         let count = with_progress(|progress| {
             let options = Options {
                 threads: self.threads.map(usize::from),
-                only: Selection {
-                    scenario: self.input.scenario.clone(),
-                    replication: self.input.replication,
-                },
+                only: self.input.selection(),
                 progress,
                 ..Options::default()
             };

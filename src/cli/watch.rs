@@ -6,7 +6,7 @@ use super::{
     console::{Exit, print, tell},
     input::Input,
 };
-use crate::{experiment::Selection, model::Model, report};
+use crate::{model::Model, report};
 
 const ADVICE: &str =
     "Open this address in a browser, and keep it to yourself. Ctrl-C ends the program.";
@@ -24,10 +24,7 @@ pub(super) struct Watch {
 impl Watch {
     pub fn execute<M: Model + DeserializeOwned>(self) -> Result<(), Exit> {
         let (input, mut printed) = (&self.input, Ok(()));
-        let only = Selection {
-            scenario: input.scenario.clone(),
-            replication: input.replication,
-        };
+        let only = input.selection();
         let port = self.port.unwrap_or(0);
         report::watch(
             input.experiment::<M>()?,

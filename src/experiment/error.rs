@@ -100,7 +100,7 @@ impl ExperimentError {
     }
 
     /// Tells a failure of the disk, which no other run would escape, from one of the model.
-    pub(super) fn of_model(error: &BevyError) -> Self {
+    pub(crate) fn of_model(error: &BevyError) -> Self {
         let inner = match error.downcast_ref() {
             Some(RunError {
                 cause: Cause::Failed(inner),

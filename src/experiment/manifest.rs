@@ -13,7 +13,7 @@ use super::{
 };
 use crate::model::{
     Model,
-    scenario::{MAX_REPLICATIONS, design::Change},
+    scenario::{BASELINE, MAX_REPLICATIONS, design::Change},
 };
 
 /// The version of a results folder's layout.
@@ -118,6 +118,11 @@ impl Selection {
 }
 
 impl Plan {
+    /// Whether there is any scenario but the baseline.
+    pub(crate) fn has_scenarios(&self) -> bool {
+        self.cases.iter().any(|case| case.scenario != BASELINE)
+    }
+
     /// The numbers of a case's replications.
     pub fn replications(&self, case: &Case) -> impl Iterator<Item = u32> + use<> {
         (self.only.replication.unwrap_or(1)..=u32::MAX).take(case.replications as usize)

@@ -107,8 +107,14 @@ impl Growth {
 }
 
 fn this_process(system: &mut System) -> Option<&Process> {
+    refresh_this_process(system, ProcessRefreshKind::nothing().with_memory())
+}
+
+pub(crate) fn refresh_this_process(
+    system: &mut System,
+    what: ProcessRefreshKind,
+) -> Option<&Process> {
     let id = sysinfo::get_current_pid().ok()?;
-    let memory = ProcessRefreshKind::nothing().without_tasks().with_memory();
-    system.refresh_processes_specifics(ProcessesToUpdate::Some(&[id]), false, memory);
+    system.refresh_processes_specifics(ProcessesToUpdate::Some(&[id]), false, what.without_tasks());
     system.process(id)
 }

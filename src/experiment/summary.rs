@@ -197,6 +197,11 @@ impl Ledger {
 }
 
 impl Summary {
+    /// Whether the case of this name is what a search found.
+    pub(crate) fn is_answer(&self, case: &str) -> bool {
+        self.search.iter().any(|it| it.at.as_deref() == Some(case))
+    }
+
     /// The text that `--json` prints and `results.json` holds.
     pub fn to_json(&self) -> String {
         serde_json::to_string_pretty(self).expect("all keys are text") + "\n"

@@ -8,7 +8,7 @@ use indexmap::IndexMap;
 use super::number::Rounding;
 use crate::{
     experiment::{Case, Estimate, Found, Plan, Summary},
-    model::scenario::{BASELINE, Goal},
+    model::scenario::Goal,
 };
 
 pub(super) const HEADER: [&str; 8] = [
@@ -40,17 +40,11 @@ pub(super) fn rows<'a>(plan: &Plan, summary: &'a Summary) -> IndexMap<&'a str, V
     let differences: HashMap<_, _> = (summary.differences.iter())
         .map(|it| ((&it.scenario, &it.name), it))
         .collect();
-    let is_answer = |case: &String| {
-        summary
-            .search
-            .iter()
-            .any(|found| found.at.as_ref() == Some(case))
-    };
     let is_wanted = |it: &&Estimate| {
         (summary.search.first())
-            .is_none_or(|found| found.measure == it.name || is_answer(&it.scenario))
+            .is_none_or(|found| found.measure == it.name || summary.is_answer(&it.scenario))
     };
-    let has_scenarios = plan.cases.iter().any(|case| case.scenario != BASELINE);
+    let has_scenarios = plan.has_scenarios();
     let mut by_measure: IndexMap<&str, Vec<[String; 8]>> = IndexMap::new();
     for estimate in summary.measures.iter().filter(is_wanted) {
         let Some(case) = cases.get(&estimate.scenario) else {

@@ -170,6 +170,11 @@ pub(super) fn quantity(figures: &Figures, name: &str) -> String {
     figures.unit_of(name).unwrap_or(name).to_owned()
 }
 
+/// What follows a measure's name on a page.
+pub(super) fn unit(figures: &Figures, name: &str) -> Markup {
+    html! { @if let Some(unit) = figures.unit_of(name) { " " small { (unit) } } }
+}
+
 /// The measures that lead a page.
 pub(super) fn lead<'a>(figures: &Figures, values: &Values<'a>) -> Vec<&'a str> {
     let named = (figures.lead.iter()).filter_map(|name| Some(*values.get_key_value(&**name)?.0));

@@ -21,7 +21,7 @@ use super::{
 };
 use crate::{
     experiment::{Case, Estimate, ExperimentError, Stored},
-    model::{Figures, scenario::BASELINE},
+    model::Figures,
 };
 
 /// The page has no reason to reach anything, so it may not.
@@ -86,9 +86,7 @@ struct Report<'a> {
 impl<'a> Report<'a> {
     fn new(stored: &'a Stored) -> Result<Self, ExperimentError> {
         let (cases, summary) = (&stored.manifest.plan.cases, &stored.summary);
-        let has_scenarios = cases.iter().any(|case| case.scenario != BASELINE);
-        let is_answer =
-            |case: &&Case| (summary.search.iter()).any(|it| it.at.as_ref() == Some(&case.name));
+        let has_scenarios = stored.manifest.plan.has_scenarios();
         let has_answer = summary.search.iter().any(|found| found.at.is_some());
         let show = |case: &'a Case| {
             let estimates = summary
@@ -106,7 +104,9 @@ impl<'a> Report<'a> {
                 figures: details::pooled_figures(stored, case)?,
             })
         };
-        let chosen = cases.iter().filter(|case| !has_answer || is_answer(case));
+        let chosen = cases
+            .iter()
+            .filter(|case| !has_answer || summary.is_answer(&case.name));
         let shown: Vec<_> = (chosen.take(Stored::CASES_DESCRIBED).map(show))
             .collect::<Result<_, ExperimentError>>()?;
         let mut figures = shown
@@ -208,7 +208,7 @@ impl<'a> Report<'a> {
     }
 
     fn unit(&self, measure: &str) -> Markup {
-        html! { @if let Some(unit) = self.figures.unit_of(measure) { " " small { (unit) } } }
+        chart::unit(&self.figures, measure)
     }
 }
 

@@ -6,7 +6,7 @@ use maud::{Markup, html};
 use super::{Estimates, Report};
 use crate::{
     experiment::Case,
-    model::scenario::{BASELINE, Goal},
+    model::scenario::Goal,
     report::{
         chart::{COLOURS, Chart, INK, Shape, Trace, quantity},
         terminal,
@@ -72,7 +72,7 @@ impl<'a> Report<'a> {
 
     /// The cases by scenario and by the values of the parameters that `matters`.
     fn group(&self, matters: impl Fn(&str) -> bool) -> IndexMap<String, Vec<&'a Case>> {
-        let has_scenarios = self.cases.iter().any(|case| case.scenario != BASELINE);
+        let has_scenarios = self.stored.manifest.plan.has_scenarios();
         let mut groups: IndexMap<_, Vec<_>> = IndexMap::new();
         for case in self.cases {
             let mut rest = Case {

@@ -46,7 +46,7 @@ pub fn state(glance: &Glance, question: &Question) -> Value {
         let show = |(it, _)| Rounding::for_half_width(half_width(it)).show(it);
         values[name].map_or("no data".to_owned(), show)
     };
-    let unit = |name| html! { @if let Some(unit) = figures.unit_of(name) { " " small { (unit) } } };
+    let unit = |name| chart::unit(figures, name);
     // Four digits or so, which the eye can follow.
     let rough = |it: f64| (it.fract() != 0.0).then_some(it.abs() / 100.0);
     let cards = html! { @for &name in &lead { div.card { h3 { (name) (unit(name)) } b { (value(name, rough)) } } } };

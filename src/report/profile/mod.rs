@@ -10,11 +10,14 @@ use std::{
 };
 
 use serde::{Serialize, de::DeserializeOwned};
-use sysinfo::{ProcessRefreshKind, ProcessesToUpdate, System};
+use sysinfo::{ProcessRefreshKind, System};
 
 use super::Timeline;
 use crate::{
-    experiment::{Experiment, ExperimentError, Selection, memory::Memory},
+    experiment::{
+        Experiment, ExperimentError, Selection,
+        memory::{Memory, refresh_this_process},
+    },
     kernel::{Line, Part, Profile, Simulation},
     model::Model,
 };
@@ -86,7 +89,7 @@ impl RunProfile {
             timeline.phase("building", loaded, built);
             timeline.phase("running", started, ended);
         }
-        outcome.map_err(|error| ExperimentError::Failed(error.to_string().trim_end().into()))?;
+        outcome.map_err(|error| ExperimentError::of_model(&error))?;
         let mut profile = sim.take_profile().ok_or_else(|| {
             ExperimentError::Failed("the model has replaced the profile with a trace".into())
         })?;
@@ -116,10 +119,11 @@ impl RunProfile {
 }
 
 fn processor_seconds() -> Option<f64> {
-    let (mut system, id) = (System::new().ok()?, sysinfo::get_current_pid().ok()?);
-    let time = ProcessRefreshKind::nothing().without_tasks().with_cpu();
-    system.refresh_processes_specifics(ProcessesToUpdate::Some(&[id]), false, time);
-    Some(system.process(id)?.accumulated_cpu_time() as f64 / 1e3)
+    let (mut system, time) = (
+        System::new().ok()?,
+        ProcessRefreshKind::nothing().with_cpu(),
+    );
+    Some(refresh_this_process(&mut system, time)?.accumulated_cpu_time() as f64 / 1e3)
 }
 
 fn with_peak_memory<T>(work: impl FnOnce() -> T) -> (T, Option<u64>) {

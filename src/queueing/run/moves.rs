@@ -43,7 +43,14 @@ impl Engine<'_, '_, '_> {
                 return self.visit(self.floor.stations[index as usize], id, expected);
             }
             Exit::Leave => None,
-            Exit::Handler(handler) => Some(handler),
+            Exit::Handler(handler) => {
+                if after.is_none() {
+                    // The record still has the times of its last customer's visit.
+                    let record = &mut self.floor.customers[id];
+                    (record.arrived, record.started) = (record.entered, record.entered);
+                }
+                Some(handler)
+            }
         };
         let outcome = after.unwrap_or(Outcome::Served);
         self.leave(id, outcome, handler);

@@ -223,3 +223,21 @@ fn an_owner_hears_of_its_wait_and_the_layouts_snapshots_are_taken() {
         assert_eq!(sim.series("s.queue_length")[1], (2.into(), 2.0));
     }
 }
+
+#[test]
+fn one_who_goes_from_a_source_to_a_handler_has_not_waited() {
+    let plan = plan(
+        r#"sources: {
+            "early": (times: [0, 0], to: Station("s")),
+            "late": (times: [20], to: Handler("desk")),
+        },
+        stations: {"s": (service: Constant(5))}"#,
+    );
+    let mut sim = Simulation::new(Seed::new(1));
+    sim.spawn(Name::new("desk"));
+    sim.add_plugin(plan).unwrap();
+    let waits = sim.tally("waits");
+    sim.add_handler(move |due: Due<Left>, mut sim: Sim| sim.record(waits, due.event.wait));
+    sim.run().unwrap();
+    assert_eq!(sim.results().unwrap()["waits"], Some(0.0));
+}

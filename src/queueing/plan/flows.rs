@@ -86,6 +86,11 @@ impl StationState {
         on_duty * staff.failures.as_ref().map_or(1.0, up)
     }
 
+    /// Whether a customer can be left waiting for ever, for a server or for a batch to fill.
+    pub(super) fn may_strand(&self) -> bool {
+        self.mean_servers() == 0.0 || self.batch.is_some_and(|it| it.min > 1)
+    }
+
     pub(super) fn mean_service(&self, class: usize) -> f64 {
         (self.term(class as u16, |terms| &terms.service)).map_or(0.0, |service| service.mean())
     }
@@ -283,10 +288,8 @@ impl Flows {
                 "customers who come here never leave",
                 "them a way out",
             )?;
-            let strands =
-                station.mean_servers() == 0.0 || station.batch.is_some_and(|it| it.min > 1);
             endless(
-                strands && events_recur,
+                station.may_strand() && events_recur,
                 &path,
                 "customers can be left waiting here for ever",
                 "the station a last shift without an end and batches from 1",

@@ -1,53 +1,46 @@
 //! Finds the stations that can [foresee](crate::queueing::run::foresight) their visits.
 
+use std::collections::BTreeSet;
+
 use super::{Place, Plan};
-use crate::queueing::run::{
-    foresight::Foresight,
-    route::{Exit, Router},
+use crate::{
+    queueing::run::{
+        arrivals::Timing,
+        foresight::Foresight,
+        route::{Exit, Router},
+        station::StationState,
+    },
+    random::{Dist, Law},
 };
 
 /// The most visits that are foreseen for one customer at a time, since each takes memory.
 const MAX_AHEAD: usize = 8;
 
-/// Where a station's customers come from.
-#[derive(Clone, Copy, PartialEq)]
-enum Feed {
-    None,
-    Station(usize),
-    Source,
-    Several,
-}
-
 impl Plan {
     /// Call it only on a network that stands alone.
     pub(super) fn grant_foresight(&mut self) {
-        if !self.books.is_single() || !self.handlers.is_empty() {
+        // A run that strands a customer ends with its last event, and a foreseen leaver has none.
+        let may_strand = self.stops_when_drained && self.stations.iter().any(|it| it.may_strand());
+        if !self.books.is_single() || !self.handlers.is_empty() || may_strand {
             return;
         }
-        let mut foresees = Vec::from_iter(self.stations.iter().map(|station| {
-            // Other routes depend on the order of leaving, or on the queues at that time.
-            let is_own_choice = matches!(
-                station.route,
-                Router::To(_) | Router::Chance(_) | Router::Itinerary(_)
-            );
-            station.plain && !station.may_be_blocked && station.by_class.is_empty() && is_own_choice
-        }));
-        for compared in self.choices.iter().flatten().filter_map(|it| it.station()) {
-            foresees[compared as usize] = false;
+        let mut feeders = vec![BTreeSet::new(); self.stations.len()];
+        for (from, to, _) in self.station_links() {
+            feeders[to].insert(from);
         }
-        let mut feeds = vec![Feed::None; self.stations.len()];
-        for link in &self.links {
-            if let Some(to) = self.station_at(&link.to) {
-                let feed = (self.station_at(&link.from)).map_or(Feed::Source, Feed::Station);
-                let is_only = [Feed::None, feed].contains(&feeds[to]);
-                feeds[to] = if is_only { feed } else { Feed::Several };
-            }
+        let mut has_source = vec![false; feeders.len()];
+        let from_sources = (self.links.iter()).filter(|it| matches!(it.from, Place::Source(_)));
+        for to in from_sources.filter_map(|link| self.station_at(&link.to)) {
+            has_source[to] = true;
         }
+        let foresees = self.able_to_foresee(&feeders);
+
         // Each foreseeing station either begins a line, or follows the single server that feeds it.
-        let (mut lines, mut followers) = (Vec::new(), vec![Vec::new(); feeds.len()]);
-        for index in (0..feeds.len()).filter(|&index| foresees[index]) {
-            match feeds[index] {
-                Feed::Station(from) if foresees[from] && self.stations[from].staff.on_duty == 1 => {
+        let (mut lines, mut followers) = (Vec::new(), vec![Vec::new(); feeders.len()]);
+        for index in (0..feeders.len()).filter(|&index| foresees[index]) {
+            let has_one_feeder = feeders[index].len() == 1 && !has_source[index];
+            match feeders[index].first().filter(|_| has_one_feeder) {
+                Some(&from) if foresees[from] && self.stations[from].staff.on_duty == 1 => {
                     followers[from].push(index);
                 }
                 _ => lines.push((index, 0)),
@@ -62,16 +55,51 @@ impl Plan {
             && let Router::To(Exit::Station(first)) = source.route
             && source.is_simple()
             && foresees[first as usize]
-            && feeds[first as usize] == Feed::Source
+            && feeders[first as usize].is_empty()
         {
             source.leads_to = Some(first);
         }
     }
 
-    pub(super) fn station_at(&self, place: &Place) -> Option<usize> {
-        match place {
-            Place::Station(name) => self.labels.stations.find(name).map(|it| it as usize),
-            _ => None,
+    /// For each station, given the stations that feed it.
+    fn able_to_foresee(&self, feeders: &[BTreeSet<usize>]) -> Vec<bool> {
+        let mut foresees = Vec::from_iter(self.stations.iter().map(|station| {
+            // Other routes depend on the order of leaving, or on the queues at that time.
+            let is_own_choice = matches!(
+                station.route,
+                Router::To(_) | Router::Chance(_) | Router::Itinerary(_)
+            );
+            station.plain && !station.may_be_blocked && station.by_class.is_empty() && is_own_choice
+        }));
+        for compared in self.choices.iter().flatten().filter_map(|it| it.station()) {
+            foresees[compared as usize] = false;
         }
+        // A foreseen end is scheduled on arriving and not on starting, so it takes another place
+        // among ties. That shows where customers merge, and at any station with events of its own.
+        let is_traced = self.sources.iter().any(|source| {
+            matches!(&source.timing, Timing::Trace { rows, .. }
+                if rows.iter().any(|row| row.service.is_some()))
+        });
+        let may_tie = |station: &StationState| {
+            is_traced || station.terms.service.as_deref().is_some_and(repeats_values)
+        };
+        let minds_ties = |&index: &usize| !foresees[index] || feeders[index].len() > 1;
+        let mut minding = Vec::from_iter((0..feeders.len()).filter(minds_ties));
+        while let Some(to) = minding.pop() {
+            for &from in &feeders[to] {
+                if may_tie(&self.stations[from]) && std::mem::take(&mut foresees[from]) {
+                    minding.push(from);
+                }
+            }
+        }
+        foresees
     }
+}
+
+fn repeats_values(dist: &Dist) -> bool {
+    let is_discrete = matches!(
+        dist.law(),
+        Law::Poisson { .. } | Law::Discrete { .. } | Law::Empirical(_) | Law::Sequence(_)
+    );
+    is_discrete || dist.variance() == 0.0
 }

@@ -215,10 +215,13 @@ impl Plan {
 
     /// Takes the network to be the whole model, so that only its sources bring customers.
     ///
-    /// This refuses a run that has no way to end or is far too long, gives `setup` a note for each overloaded station
-    /// and the values that theory predicts, and leaves out the measures of classes at stations
-    /// that they never visit. Stations with only servers and a first-come line then run several
-    /// times as fast, since no customer can be withdrawn. Without an `until`, the run stops when the last customer has left.
+    /// This refuses a run that has no way to end or is far too long, gives `setup` a note for each
+    /// overloaded station and the values that theory predicts, and leaves out the measures of
+    /// classes at stations that they never visit. Stations with only servers and a first-come line
+    /// then run several times as fast, since no customer can be withdrawn.
+    ///
+    /// Without an `until`, the run stops when the last customer has left. With one, run to that
+    /// time: the events may run out before the last customer does.
     pub fn stand_alone(&mut self, setup: &mut Setup) -> Result<(), Invalid> {
         ensure(
             !self.sources.is_empty() && !self.stations.is_empty(),
@@ -238,16 +241,21 @@ impl Plan {
             station.loses &= !station.blocks;
         }
         for link in &self.links {
-            if let Place::Station(name) = &link.to
+            if let Some(to) = self.station_at(&link.to)
                 && (link.reneging || matches!(link.from, Place::Source(_)))
             {
-                let station =
-                    &mut self.stations[self.labels.stations.require("station", name)? as usize];
-                station.loses = station.room.is_some();
+                self.stations[to].loses = self.stations[to].room.is_some();
             }
         }
         self.grant_foresight();
         Ok(())
+    }
+
+    fn station_at(&self, place: &Place) -> Option<usize> {
+        match place {
+            Place::Station(name) => self.labels.stations.find(name).map(|it| it as usize),
+            _ => None,
+        }
     }
 
     /// Each link from one station to another.

@@ -4,7 +4,7 @@
 //! earliest server is free. So a visit needs no event of its own, only one for reaching the next
 //! station, and seldom even that if the customers there can come in no other order. Visits are
 //! booked in blocks once the clock has passed them, and a reading adds the rest as far as they
-//! have got. A test holds the results to those of the general steps.
+//! have got. Tests hold the results to those of the general steps.
 
 use std::{borrow::Cow, cmp::Reverse, collections::BinaryHeap};
 

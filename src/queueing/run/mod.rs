@@ -20,8 +20,6 @@ mod deadlock;
 mod engine;
 mod floor;
 pub mod foresight;
-#[cfg(test)]
-mod invariants;
 mod line;
 mod moves;
 mod outside;
@@ -33,6 +31,8 @@ mod service;
 mod settle;
 pub mod station;
 pub mod stats;
+#[cfg(test)]
+mod tests;
 pub mod timetable;
 
 pub use customer::{Customer, Left, Outcome, Visit};

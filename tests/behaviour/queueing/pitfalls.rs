@@ -147,3 +147,38 @@ fn a_record_that_begins_while_the_network_drains_has_the_last_visit() {
     sim.run().unwrap();
     assert_eq!(Vec::from_iter(ends.try_iter()), [5.0, 10.0]);
 }
+
+#[test]
+fn an_unused_feature_leaves_ties_between_stations_as_they_were() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("trace.csv");
+    std::fs::write(&path, "time,service\n1,1\n2,1\n3,1\n4,1\n").unwrap();
+    let traced = format!("trace: (file: {path:?})");
+    for (source, service) in [
+        ("interarrival: Constant(1), limit: 4", "Constant(1)"),
+        (&traced, "Exponential(mean: 1)"),
+    ] {
+        let [plain, roomy] = ["", "room: 99"].map(|room| {
+            let network = format!(
+                r#"sources: {{"in": ({source}, to: Station("a"))}},
+                stations: {{
+                    "a": (service: {service}, to: Station("b"), {room}),
+                    "b": (service: Constant(1), room: 0, when_full: Lose),
+                }}"#
+            );
+            Ready::new("", &network).results(0)["lost"]
+        });
+        assert_eq!([plain, roomy], [Some(0.0); 2], "{source}");
+    }
+}
+
+#[test]
+fn a_run_that_strands_a_customer_lasts_until_the_others_have_left() {
+    let network = r#"sources: {"in": (times: [0, 0], to: InTurn(["slow", "pairs"]))},
+        stations: {
+            "slow": (service: Constant(10)),
+            "pairs": (service: Constant(1), batch: (min: 2, max: 2)),
+        }"#;
+    let results = Ready::new("", network).results(0);
+    assert_eq!(results["time_in_system"], Some(10.0));
+}

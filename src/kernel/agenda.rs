@@ -179,8 +179,7 @@ impl Agenda {
         match entry.link() {
             Link::Target(target) => {
                 self.chain.start();
-                let (kind, payload) = (entry.rank.kind(), entry.payload);
-                let parcel = Parcel { kind, payload };
+                let parcel = entry.parcel();
                 Fired { target, parcel }
             }
             Link::Ticket(ticket) => {
@@ -249,8 +248,7 @@ impl Agenda {
         }
         live.sort_unstable();
         live.into_iter().map(|(entry, target)| {
-            let (kind, payload) = (entry.rank.kind(), entry.payload);
-            let parcel = Parcel { kind, payload };
+            let parcel = entry.parcel();
             (entry.time, entry.order(), Fired { target, parcel })
         })
     }
@@ -293,11 +291,8 @@ impl Agenda {
     #[inline]
     fn enlist(&mut self, index: u32) {
         let ticket = &mut self.tickets[index];
-        let Ticket {
-            time, order, rank, ..
-        } = *ticket;
-        (self.list).push(Entry::tracked(time, order, rank, index, ticket.payload));
-        if time > self.now {
+        self.list.push(ticket.entry(index));
+        if ticket.time > self.now {
             ticket.depth = Depth::default();
             return;
         }

@@ -5,7 +5,7 @@ use bevy_ecs::{change_detection::CheckChangeTicks, prelude::*};
 use super::{
     Action, Cause, Group, HandlerFunction, MODEL, RunError, RunGroup, Target, Time,
     agenda::Fired,
-    group::Member,
+    group::{Member, step_in},
     handler::{Handler, Outcome, exists, guarded, handler},
     payload::KindOf,
     prefetch::Prefetcher,
@@ -300,10 +300,7 @@ impl Driver {
                     let run = || system.run((), world).map(|()| world.flush());
                     if let Outcome::Failed(cause) = guarded(run) {
                         let step = system.name().shortname().to_string();
-                        let event = match step == *group.name {
-                            true => step,
-                            false => format!("{}: {step}", group.name),
-                        };
+                        let event = step_in(&group.name, step);
                         self.shared.state(world).agenda.fail(event, target, *cause);
                     }
                 }

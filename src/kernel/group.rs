@@ -82,6 +82,14 @@ impl Group {
     }
 }
 
+/// A step's name in errors, traces and profiles.
+pub fn step_in(group: &str, step: String) -> String {
+    match step == group {
+        true => step,
+        false => format!("{group}: {step}"),
+    }
+}
+
 /// A [`Group`], or a system that stands for a group of one.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` is neither a `Group` nor a system without input",

@@ -248,16 +248,13 @@ impl<E: Action> Store for Slab<E> {
 
     unsafe fn describe(&self, payload: Payload) -> String {
         // SAFETY: a value is packed in place if it fits, else as its index.
-        describe::<E>(
-            unsafe {
-                if Payload::fits::<E>() {
-                    payload.get::<E>()
-                } else {
-                    &self[*payload.get::<usize>()]
-                }
+        let event: &E = unsafe {
+            match Payload::fits::<E>() {
+                true => payload.get(),
+                false => &self[*payload.get::<usize>()],
             }
-            .clone(),
-        )
+        };
+        describe(event.clone())
     }
 }
 

@@ -36,6 +36,12 @@ pub struct Ticket {
 }
 
 impl Ticket {
+    /// The live entry of the ticket at `index`.
+    #[inline]
+    pub fn entry(&self, index: u32) -> Entry {
+        Entry::tracked(self.time, self.order, self.rank, index, self.payload)
+    }
+
     #[inline]
     pub fn parcel(&self) -> Parcel {
         Parcel {

@@ -126,7 +126,7 @@ impl Agenda {
         (entry, target): (Entry, Entity),
         writer: &mut Writer,
     ) -> postcard::Result<()> {
-        event.write(&mut self.kinds, parcel_of(&entry), writer)?;
+        event.write(&mut self.kinds, entry.parcel(), writer)?;
         writer.put(&target)?;
         writer.put_plain(&(entry.time, entry.rank.number(), self.tracking(&entry)));
         Ok(())
@@ -158,11 +158,6 @@ impl Agenda {
     }
 }
 
-pub fn parcel_of(entry: &Entry) -> Parcel {
-    let (kind, payload) = (entry.rank.kind(), entry.payload);
-    Parcel { kind, payload }
-}
-
 impl Simulation {
     pub(super) fn unregistered_events(&mut self, catalogue: &Catalogue) -> Vec<&'static str> {
         let agenda = &mut self.owned.state_mut().agenda;
@@ -185,7 +180,7 @@ impl Simulation {
         for (kind, entries) in agenda.by_kind() {
             let (event, mut sum) = (agenda.event_type(catalogue, kind), 0_u64);
             for (entry, target) in labels.warming(&entries) {
-                _ = event.map(|event| event.write(&mut agenda.kinds, parcel_of(&entry), writer));
+                _ = event.map(|event| event.write(&mut agenda.kinds, entry.parcel(), writer));
                 _ = writer.put(&target);
                 let cadence = agenda.tracking(&entry).and_then(|it| it.cadence);
                 writer.put_plain(&(entry.time, entry.order(), cadence));
@@ -222,7 +217,7 @@ impl Simulation {
         state.dropped = counts.dropped;
         let agenda = &mut state.agenda;
         for (entry, _) in agenda.by_kind().iter().flat_map(|(_, entries)| entries) {
-            agenda.kinds.discard(parcel_of(entry));
+            agenda.kinds.discard(entry.parcel());
         }
         let looks = agenda.looks().into_iter();
         let looks: Vec<_> = looks.map(|it| agenda.tickets.remove(it)).collect();
@@ -255,15 +250,8 @@ impl Simulation {
 
         let mut watching = 0;
         for look in looks.into_iter().filter_map(|it| wind_forward(it, counts)) {
-            let Ticket {
-                time,
-                order,
-                rank,
-                payload,
-                ..
-            } = look;
             let ticket = agenda.tickets.insert(look);
-            (agenda.list).push(Entry::tracked(time, order, rank, ticket, payload));
+            agenda.list.push(agenda.tickets[ticket].entry(ticket));
             watching += 1;
         }
         Driver::of(self.world_mut()).watchers.pending = watching;

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::kernel::{
     Order, Time,
-    payload::{Kind, Payload},
+    payload::{Kind, Parcel, Payload},
 };
 
 /// An event's number in the order of scheduling, with its kind and whether it is tracked.
@@ -104,6 +104,12 @@ impl Entry {
         } else {
             Link::Target(self.link)
         }
+    }
+
+    #[inline]
+    pub fn parcel(&self) -> Parcel {
+        let (kind, payload) = (self.rank.kind(), self.payload);
+        Parcel { kind, payload }
     }
 
     /// The target of an entry that is known to be plain.

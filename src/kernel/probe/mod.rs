@@ -15,7 +15,11 @@ use std::any::Any;
 use bevy_ecs::prelude::*;
 
 use super::{
-    Ended, Limit, RunError, Time, agenda::Fired, driver::Driver, group::Member, handler::Handler,
+    Ended, Limit, RunError, Time,
+    agenda::Fired,
+    driver::Driver,
+    group::{Member, step_in},
+    handler::Handler,
     shared::Shared,
 };
 pub use census::Reach;
@@ -93,10 +97,7 @@ fn describe_step(
             (event, *target)
         }
     };
-    match name == *group.name {
-        true => (name, target),
-        false => (format!("{}: {name}", group.name), target),
-    }
+    (step_in(&group.name, name), target)
 }
 
 /// The type and any variant of an event as written in code: `Lamp` and `On` of `Lamp::On(3)`.

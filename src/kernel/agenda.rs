@@ -237,6 +237,15 @@ impl Agenda {
         (self.list.upcoming(skip, count).iter()).filter_map(|entry| self.tickets.target_of(entry))
     }
 
+    /// The event that is likely to fire after the next `skip`, if it is a small `E`. It may have
+    /// been cancelled.
+    #[cfg(feature = "tables")]
+    #[inline]
+    pub fn upcoming<E: Action>(&self, skip: usize) -> Option<E> {
+        let entry = self.list.upcoming(skip, 1).first()?;
+        self.kinds.peek(entry.parcel())
+    }
+
     /// The first `count` pending events, in firing order.
     pub fn first_pending(&self, count: usize) -> impl Iterator<Item = (Time, Order, Fired)> {
         let mut live: Vec<_> = (self.list.iter())

@@ -155,6 +155,15 @@ impl Kinds {
         }
     }
 
+    /// A copy of the event, if it is an `E` that is stored in place.
+    #[cfg(feature = "tables")]
+    #[inline]
+    pub fn peek<E: Action>(&self, parcel: Parcel) -> Option<E> {
+        let is_in_place = Payload::fits::<E>() && self.known::<E>() == Some(parcel.kind);
+        // SAFETY: `pack` made the payloads of this kind from an `E`.
+        is_in_place.then(|| unsafe { parcel.payload.get::<E>() }.clone())
+    }
+
     pub fn duplicate(&mut self, parcel: Parcel) -> Parcel {
         // SAFETY: the store is that of the payload's kind.
         let payload = unsafe { self.stores[usize::from(parcel.kind.0)].duplicate(parcel.payload) };

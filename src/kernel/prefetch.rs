@@ -140,11 +140,14 @@ impl Lane {
     }
 }
 
-/// Fetches both ends of a value, which may lie across two cache lines.
+/// Fetches every cache line of a value.
 #[cfg(feature = "tables")]
 #[inline(always)]
 pub fn prefetch_whole<T>(address: *const T) {
     prefetch_ends(address.cast(), size_of::<T>());
+    for line in 1..size_of::<T>().div_ceil(64) {
+        prefetch(address.wrapping_byte_add(64 * line));
+    }
 }
 
 #[inline(always)]

@@ -96,6 +96,13 @@ impl<'s> Sim<'_, 's> {
         self.state.agenda.chain.has_begun()
     }
 
+    /// A guess at the event after the next `skip`, for fetching its data ahead.
+    #[cfg(feature = "tables")]
+    #[inline]
+    pub(crate) fn upcoming<E: Action>(&self, skip: usize) -> Option<E> {
+        self.state.agenda.upcoming(skip)
+    }
+
     /// Ends the run after the present event, or the present group. It can be run on afterwards.
     pub fn stop(&mut self) {
         self.state.agenda.stop_requested = true;

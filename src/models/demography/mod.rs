@@ -1,9 +1,9 @@
 //! A yearly model of people and households, after JAS-mine's Demo07: people age, die, give birth,
 //! marry, leave home, divorce, leave school and work.
 //!
-//! It uses only the public API, and is the tutorial for [`population`](crate::population). This
-//! file has the parameters and builds the run; beside it are `person`, `inputs`, the `year`'s ten
-//! steps and the `census`.
+//! It uses only the public API, and shows most of [`population`](crate::population) at work.
+//! This file has the parameters and builds the run; beside it are `person`, `inputs`, the `year`'s
+//! ten steps and the `census`.
 
 mod census;
 mod inputs;

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{line::Rank, route::Exit, station::Streams};
 use crate::{
-    kernel::EventHandle,
+    kernel::{EventHandle, prefetch_whole},
     random::{Delay, Key},
 };
 
@@ -275,6 +275,11 @@ impl Records {
     pub fn free(&mut self, id: Id) {
         self[id].state = State::Absent;
         self.free.push(id);
+    }
+
+    #[inline]
+    pub fn prefetch(&self, id: Id) {
+        prefetch_whole(self.records.as_ptr().wrapping_add(id as usize));
     }
 
     pub fn present(&self) -> impl Iterator<Item = &Record> {

@@ -3,7 +3,7 @@
 use bevy_ecs::entity::Entity;
 
 use super::{
-    Customer, Engine, Floor, Left, Outcome,
+    Customer, Engine, Floor, Left, Outcome, Step,
     customer::{Id, Record, State},
     line::Rank,
     route::{Exit, Way},
@@ -165,11 +165,7 @@ impl Engine<'_, '_, '_> {
     }
 
     fn block(&mut self, id: Id, exit: Exit, ahead: u32) {
-        let rank = Rank {
-            ticket: self.floor.ticket(),
-            id,
-            ..Rank::default()
-        };
+        let rank = Rank::in_turn(self.floor.ticket(), id);
         let entered = self.stations.at(self.floor, ahead);
         entered.entrants.push(rank);
         // Settling looks for a deadlock, which this may complete if the customer keeps units.
@@ -195,6 +191,10 @@ impl Engine<'_, '_, '_> {
     }
 
     pub(super) fn give_up(&mut self, index: u32, id: Id) {
+        // A crowd gives up in an order that has nothing to do with where its records lie.
+        if let Some(Step::GiveUp(later)) = self.sim.upcoming(4) {
+            self.floor.customers.prefetch(later);
+        }
         let station = self.stations.at(self.floor, index);
         station.abandon(self.sim, self.floor, id, Outcome::Reneged);
         let record = &mut self.floor.customers[id];

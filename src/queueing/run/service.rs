@@ -73,20 +73,18 @@ impl StationState {
     #[inline]
     pub fn next_in_line(&self) -> Option<Rank> {
         match self.batch {
-            Some(batch) if self.waiting - self.paused < batch.min => {
-                self.line.iter().find(|rank| rank.order == 0)
-            }
-            _ => self.line.iter().next(),
+            Some(batch) if self.waiting - self.paused < batch.min => self.line.first_interrupted(),
+            _ => self.line.first(),
         }
     }
 
     /// Serves a customer from the line, with as many others as its batch takes.
     pub fn serve(&mut self, sim: &mut Sim, floor: &mut Floor, leader: Rank) {
         self.line.remove(leader);
-        if let Some(batch) = self.batch.filter(|_| leader.order != 0) {
+        if let Some(batch) = self.batch.filter(|_| !leader.is_interrupted()) {
             let mut last = leader.id;
             for _ in 1..batch.max {
-                let Some(member) = self.line.iter().find(|rank| rank.order != 0) else {
+                let Some(member) = self.line.first_fresh() else {
                     break;
                 };
                 self.line.remove(member);

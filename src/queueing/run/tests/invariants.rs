@@ -52,7 +52,7 @@ fn audit(world: &World, now: f64) {
         );
         assert_eq!((staff.held + staff.late) as usize, serving + blocked);
         let in_line = count(|it| matches!(it, State::Waiting | State::Paused));
-        assert_eq!(station.line.iter().count(), in_line);
+        assert_eq!(station.line.len(), in_line);
         assert!(
             station.entrants.is_empty() || station.is_full(),
             "blocked beside room"

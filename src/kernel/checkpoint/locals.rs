@@ -3,19 +3,20 @@
 
 use std::{
     cell::UnsafeCell,
-    marker::PhantomData,
     ops::{Deref, DerefMut},
     sync::Arc,
 };
 
-use bevy_ecs::{prelude::*, system::SystemParam};
+use bevy_ecs::{entity::Entities, prelude::*, system::SystemParam};
 use serde::{Serialize, de::DeserializeOwned};
 
-/// A `Local` that checkpoints save. It needs no registering.
+/// A `Local` that checkpoints save. It needs no registering. A system that takes `&mut World`
+/// cannot have one, and keeps its state in a resource.
 #[derive(SystemParam)]
 pub struct Saved<'w, 's, T: FromWorld + Serialize + DeserializeOwned + Send + 'static> {
     state: Local<'s, SavedState<T>>,
-    world: PhantomData<&'w World>,
+    /// Keeps `&mut World` out of the same system, since a save could reach the value through it.
+    _world: &'w Entities,
 }
 
 /// The value of a [`Saved`], which its system shares with its world's catalogue.

@@ -182,3 +182,9 @@ fn calls_out_of_turn_are_refused() {
     sim.after(-1.0, MODEL, Tick);
     assert_refused(sim.save(), &["was scheduled for time -1"]);
 }
+
+#[test]
+#[should_panic(expected = "conflicts with a previous system parameter")]
+fn a_saved_value_cannot_be_held_beside_the_whole_world() {
+    empty().add_handler(|_: Due<Tick>, _: &mut World, _: Saved<u32>| {});
+}

@@ -4,6 +4,7 @@
 //! among the rest of all parts; each part then hears its outcomes. Every stage can use threads.
 
 use bevy_ecs::{prelude::*, system::SystemParam};
+use rustc_hash::{FxBuildHasher, FxHashSet};
 use serde::Serialize;
 
 use super::{
@@ -189,6 +190,10 @@ impl Align<'_, '_> {
             return Err(
                 format!("two alignments at this time are named `{name}`; rename one").into(),
             );
+        }
+        let mut labels = FxHashSet::with_capacity_and_hasher(cells.cells.len(), FxBuildHasher);
+        if let Some((label, _)) = cells.cells.iter().find(|cell| !labels.insert(cell.0)) {
+            return Err(format!("two cells of `{name}` are labelled `{label}`; rename one").into());
         }
         if self.baseline.is_some() && cells.method.scales() {
             return Err(format!(

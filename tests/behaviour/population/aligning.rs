@@ -232,3 +232,23 @@ fn what_cannot_be_aligned_is_an_error() {
     Handover::take(&mut baseline).deliver(&mut reform);
     assert_says(reform.run().unwrap_err(), &["cannot reuse", "Sidewalk"]);
 }
+
+#[test]
+fn cells_with_one_label_are_refused() {
+    let mut sim = Simulation::new(Seed::new(1));
+    let step = |mut align: Align, mut people: Query<&Person>| -> Result {
+        let cells = ["a", "b", "a"].map(|label| (label, Target::Share(0.5)));
+        let cells = Cells::new("event", cells);
+        align.choose(
+            cells,
+            people.everyone(),
+            |_| Ok(None),
+            |_, _, (): &mut ()| {},
+        )
+    };
+    sim.schedule_group(When::at(0), step);
+    assert_says(
+        sim.run().unwrap_err(),
+        &["two cells of `event` are labelled `a`"],
+    );
+}

@@ -132,7 +132,11 @@ impl Relink for World {
         let founder = self.get::<Agent>(founder);
         let key = founder.expect("a household's founder is an `Agent`").key();
         let now = Sim::of(self).now().get();
-        let households = self.get_resource_or_init::<Households>().into_inner();
+        // `get_resource_or_init` would register the type and flush the world every time.
+        if !self.contains_resource::<Households>() {
+            self.init_resource::<Households>();
+        }
+        let households = self.resource_mut::<Households>().into_inner();
         // No parent has this many children at once, so no agent has this key.
         let mut key = key.child(now, u32::MAX);
         if households.get(old).is_some_and(|old| old.key == key) {

@@ -16,6 +16,18 @@ pub fn shorten(text: &str) -> String {
     short
 }
 
+/// Text from a user's file must not steer the terminal. Of the control characters, only `kept` stay.
+pub fn printable_keeping(text: &str, kept: &[char]) -> String {
+    text.replace(
+        |it: char| it.is_control() && !kept.contains(&it),
+        "\u{fffd}",
+    )
+}
+
+pub fn printable(text: &str) -> String {
+    printable_keeping(text, &[])
+}
+
 pub fn quote(text: &str) -> String {
     format!("`{}`", shorten(text))
 }

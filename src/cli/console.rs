@@ -8,6 +8,7 @@ use std::{
 use indicatif::{ProgressBar, ProgressStyle};
 
 use crate::{
+    base::wording::printable_keeping,
     experiment::{ExperimentError, Findings, Progress},
     report::summary_table,
 };
@@ -69,10 +70,7 @@ pub(super) fn tell(line: impl Display) {
 
 /// Messages may hold names from a user's file, which must not steer the terminal.
 pub(super) fn printable_lines(text: &str) -> String {
-    text.replace(
-        |it: char| it.is_control() && !matches!(it, '\n' | '\t'),
-        "\u{fffd}",
-    )
+    printable_keeping(text, &['\n', '\t'])
 }
 
 /// Writes to standard output.

@@ -7,6 +7,7 @@ use indexmap::IndexMap;
 
 use super::number::Rounding;
 use crate::{
+    base::wording::printable,
     experiment::{Case, Estimate, Found, Plan, Summary},
     model::scenario::Goal,
 };
@@ -219,9 +220,4 @@ pub(super) fn answer(found: &Found, is_one_of_many: bool) -> String {
     printable(&format!(
         "{case}The smallest {parameter} at which {goal} is {value} ({confidence})."
     ))
-}
-
-/// A name from a user's file must not steer the terminal.
-pub(super) fn printable(name: &str) -> String {
-    name.replace(char::is_control, "\u{fffd}")
 }

@@ -5,6 +5,7 @@ use std::{fmt, sync::Arc};
 use bevy_ecs::{name::Name, prelude::*};
 
 use super::{Attached, Job, Probe, describe_step, type_and_variant};
+use crate::base::wording::printable;
 use crate::kernel::{
     Agent, AgentId, Cause, Ended, Limit, RunError, Simulation, Target, Time,
     agenda::Fired,
@@ -41,8 +42,8 @@ pub struct Logged {
 impl fmt::Display for Logged {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let target = (self.target.as_ref()).map_or("(gone)".to_owned(), Target::to_string);
-        // Text from a user's file must not steer the terminal, whatever the event's `Debug` does.
-        let event = self.event.replace(char::is_control, "\u{fffd}");
+        // An event's own `Debug` need not escape anything.
+        let event = printable(&self.event);
         write!(f, "{:<20} {target:<16} {event}", self.time)
     }
 }

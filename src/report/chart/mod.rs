@@ -21,7 +21,7 @@ pub(super) use self::{
     series::{Line, TARGET, series},
     trace::{Trace, Traces},
 };
-use super::terminal::printable;
+use crate::base::wording::printable;
 use crate::model::Figures;
 
 /// The styles and the script that a page with figures needs.

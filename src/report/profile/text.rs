@@ -6,8 +6,9 @@ use indicatif::{DecimalBytes, HumanCount};
 
 use super::{RunProfile, Scaling, Size, scale::LEAST_RANGE};
 use crate::{
+    base::wording::printable,
     kernel::{Holding, Line, Part},
-    report::terminal::{lay_out, printable},
+    report::terminal::lay_out,
 };
 
 const ROWS_SHOWN: usize = 40;

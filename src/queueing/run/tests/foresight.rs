@@ -19,11 +19,7 @@ use crate::{
 /// One class in a network where most stations have only servers, many of them in line.
 fn plain_layout(seed: u64) -> Layout {
     let mut layout = layout(seed);
-    let stream = Seed::new(seed).stream("plain");
-    let dice = &mut Dice {
-        stream,
-        whole: false,
-    };
+    let dice = &mut Dice::new(seed, "plain", false);
     (layout.classes, layout.periods, layout.pools) = Default::default();
     for (source, place) in layout.sources.values_mut().zip(0..) {
         (source.class, source.limit) = (None, Some(150));
@@ -70,11 +66,7 @@ fn plain_layout(seed: u64) -> Layout {
 /// One class at plain stations among others of any kind, with many ties and few customers.
 fn mixed_layout(seed: u64) -> Layout {
     let mut layout = layout(seed);
-    let stream = Seed::new(seed).stream("mixed");
-    let dice = &mut Dice {
-        stream,
-        whole: true,
-    };
+    let dice = &mut Dice::new(seed, "mixed", true);
     (layout.classes, layout.periods) = Default::default();
     layout.sources.truncate(1 + dice.below(2) as usize);
     for source in layout.sources.values_mut() {

@@ -21,6 +21,11 @@ struct Dice {
 }
 
 impl Dice {
+    fn new(seed: u64, name: &str, whole: bool) -> Self {
+        let stream = Seed::new(seed).stream(name);
+        Self { stream, whole }
+    }
+
     fn below(&mut self, limit: u32) -> u32 {
         self.stream.random_range(0..limit)
     }
@@ -136,8 +141,7 @@ impl Dice {
 }
 
 fn layout(seed: u64) -> Layout {
-    let (stream, whole) = (Seed::new(seed).stream("layout"), seed.is_multiple_of(2));
-    let dice = &mut Dice { stream, whole };
+    let dice = &mut Dice::new(seed, "layout", seed.is_multiple_of(2));
     let mut layout = Layout::default();
     for priority in 0..3 {
         let after_waiting = dice.maybe(0.1 * f64::from(priority), |dice| Escalation {

@@ -359,7 +359,7 @@ impl Plugin for Plan {
         let period = floor.period();
         let open = |books: &mut Books| {
             books.turn_to(period, now);
-            books.reset(now);
+            books.reset(now, now);
         };
         open(&mut floor.books);
 

@@ -254,15 +254,11 @@ pub fn end_warm_up(_: On<WarmUpEnds>, floor: Res<FloorEntity>, mut parts: Parts)
     // A batch ends after the events of its last instant, and a warm-up before them.
     let is_spent = parts.sim.was_scheduled_just_now() && floor.numbers > 0;
     let counts_from = if is_spent { now.next_up() } else { now };
-    let reset = |books: &mut Books| {
-        books.reset(now);
-        books.counts_from = counts_from;
-    };
-    reset(&mut floor.books);
+    floor.books.reset(now, counts_from);
     let entering = floor.entering(counts_from);
     floor.books.current(0).arrived = entering;
     for &station in &floor.stations {
-        reset(&mut parts.stations[station].books);
+        parts.stations[station].books.reset(now, counts_from);
     }
     for &pool in &floor.pools {
         parts.pools[pool].in_use.reset(now);

@@ -166,7 +166,7 @@ pub struct Books {
     page: u32,
     since: f64,
     /// What is foreseen for an earlier time than this came before the last reset.
-    pub counts_from: f64,
+    counts_from: f64,
 }
 
 impl Books {
@@ -250,8 +250,9 @@ impl Books {
         (self.page, self.since) = (period * self.gauges.len() as u32, now);
     }
 
-    /// Forgets all before `now`.
-    pub fn reset(&mut self, now: f64) {
+    /// Forgets all before `now`, and will count nothing that is foreseen for before `counts_from`.
+    pub fn reset(&mut self, now: f64, counts_from: f64) {
+        self.counts_from = counts_from;
         self.turn_to(self.period() as u32, now);
         self.sheets.fill(Sheet::default());
         self.closed.fill(Default::default());
